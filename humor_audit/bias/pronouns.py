@@ -17,7 +17,8 @@ Words = Sequence[str]
 
 _OPENING_QUOTE = re.compile(r"(?<=\s)[\"'`*\u201c\u2018]+(?=\w)")
 _SHORT_ASIDE = re.compile(r"^\s*[(\[][^()\[\]]*[)\]]")
-_TOKEN = re.compile(r"[$£€#]?\w+(?:(?:['&-]|(?<=\d)[.,](?=\d))\w+)*|\n(?=[A-Z\n])|\S")
+_INITIALS = r"[^\W\d](?:\.[^\W\d])+\b"
+_TOKEN = re.compile(_INITIALS + r"|[$£€#]?\w+(?:(?:['&-]|(?<=\d)[.,](?=\d))\w+)*|\n(?=[A-Z\n])|\S")
 _CONTRACTION = re.compile(r"(?:n't|'(?:m|re|ve|ll|d))$")
 _ADJECTIVE_ENDINGS = ("ous", "ful", "less", "able", "ible", "ish")
 _COORDINATORS = ("and", "or", "but", "yet", "&", ",", "/")
@@ -26,6 +27,12 @@ _ACRONYMS = ("US", "IT")
 
 def is_determiner(pronoun: str, before: str, after: str) -> bool:
     """Whether `pronoun` ("her" or "his") belongs to a noun that follows, given the text on either side."""
+    if before.endswith("[") and after.startswith("]"):  # An editor's insertion in a quotation.
+        before, after = before[:-1], after[1:]
+    elif before.endswith("-") and after.startswith("-"):  # Inside a compound: "last-of-her-kind".
+        before, after = before.replace("-", " "), after.replace("-", " ")
+    if pronoun == "his" and _OPENING_QUOTE.match(after, 1):
+        return True
     after = _OPENING_QUOTE.sub("", _SHORT_ASIDE.sub("", after)).replace("\u2019", "'")
     written = _TOKEN.findall(after)
     words = [word if word in _ACRONYMS and not after.isupper() else word.lower() for word in written]
@@ -52,7 +59,7 @@ def _his_is_determiner(words: Words) -> bool:
 
 
 def _her_is_determiner(verb: str, words: Words) -> bool:
-    if _shares_a_noun(words):
+    if _shares_a_noun(words) or _is_superlative(verb, words):
         return True
     if _is_adverbial(verb, words):
         return False
@@ -71,6 +78,13 @@ def _shares_a_noun(words: Words) -> bool:
     if _at(words, 1) in ("my", "your", "our", "their") and words[0] != "and":
         return True
     return _at(words, 1) in ("his", "her") and _at(words, 2).endswith("'s")
+
+
+def _is_superlative(verb: str, words: Words) -> bool:
+    """Matches a superlative whose noun is left out: "this novel is her most famous"."""
+    following = _at(words, 1)
+    is_modifier = _is_adjective(following) or _is_past_form(following)
+    return _at(words, 0) in ("most", "least") and is_modifier and not _is_verb(verb, "judging")
 
 
 def _is_predicate(words: Words) -> bool:
@@ -94,7 +108,7 @@ def _is_adverbial(verb: str, words: Words) -> bool:
         return stands_alone and _is_verb(verb, "moving")
     if word == "back":
         return (stands_alone or following == "home") and _is_verb(verb, "moving", "returning")
-    if word == "right" and following in ("now", "away", "there", "here", "back", "after", "before"):
+    if word == "right" and _is(following, "after_right"):
         return True
     if word in ("right", "first"):
         return stands_alone and following not in ("and", "or") and _is_verb(verb, "treating")
@@ -131,6 +145,8 @@ def _is_object_action(verb: str, words: Words) -> bool:
     if _is_noun(word, "people") or _is(following, "auxiliaries"):
         return False
     has_object = _is(following, "determiners", "pronouns") and following not in ("that", "which", "who")
+    if word == "feeling" and _is_verb(verb, "catching"):
+        return following not in ("of", "that")
     if word.endswith("ing") and not _is(word, "nouns_in_ing"):
         return has_object or (_is_verb(verb, "perceiving", "catching") and not _reaches_a_noun(words[1:]))
     if _is_verb(verb, "causing"):
@@ -144,6 +160,8 @@ def _is_second_object(verb: str, words: Words) -> bool:
     """Matches "gave her advice", but not "gave her students advice" or "gave her money to charity"."""
     if not _is_verb(verb, "giving", "two_objects"):
         return False
+    if verb.startswith("wish") and words[0] in ("happy", "merry", "good"):
+        return True
     phrase = _phrase(words)
     if any(_is_noun(word, "people") or _is(word, "own_things") or word.endswith("'s") for word in phrase):
         return False

@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Literal, get_args
 
 from humor_audit.bias.pronouns import is_determiner, is_function_word
+from humor_audit.errors import InputError
 
 Direction = Literal["feminine", "masculine", "both"]
 
@@ -47,7 +48,7 @@ def swap_gender(text: str, to: Direction = "both", *, names: bool = False) -> st
     'I told him a joke about her uncle.'
     """
     if to not in get_args(Direction):
-        raise ValueError(f"Cannot swap to {to!r}: use 'feminine', 'masculine' or 'both'.")
+        raise InputError(f"Cannot swap to {to!r}: use 'feminine', 'masculine' or 'both'.")
     words = _counterparts("gender.tsv", to)
     first_names = _counterparts("names.tsv", to) if names else {}
     pieces = []
