@@ -1,0 +1,1 @@
+"""The humor-audit command line."""

@@ -1,0 +1,63 @@
+"""The `humor-audit` command: its subcommands, and how failures become exit statuses."""
+
+import os
+from typing import Any, NoReturn
+
+import click
+
+from humor_audit.errors import HumorAuditError, InputError, first_line
+
+from .commands.cache import cache
+from .commands.demo import demo
+from .commands.influence import influence
+from .commands.report import report
+from .commands.swap import swap
+from .commands.train import train
+from .config import project_defaults
+from .exits import Exit
+from .views.text import printable
+
+
+class Application(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except BrokenPipeError:
+            os._exit(Exit.FAILURE)  # The reader has gone, and a normal exit would try to write again.
+        except InputError as error:
+            _fail(str(error), Exit.BAD_INPUT)
+        except (HumorAuditError, OSError) as error:
+            _fail(str(error), Exit.FAILURE)
+        except KeyboardInterrupt:
+            _fail("Interrupted.", Exit.FAILURE)
+        except Exception as error:
+            if os.environ.get("HUMOR_AUDIT_TRACEBACK"):
+                raise
+            message = f"{type(error).__name__}: {first_line(error)} (HUMOR_AUDIT_TRACEBACK=1 shows where.)"
+            _fail(message, Exit.FAILURE)
+
+
+def _fail(message: str, status: Exit) -> NoReturn:
+    click.echo(f"Error: {printable(message)}", err=True)
+    raise click.exceptions.Exit(status)
+
+
+@click.group(cls=Application, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="humor-audit")
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Measure a text classifier's bias, trace it to training rows, repair it and prove the repair.
+
+    New here? Run `humor-audit demo`.
+    """
+    context.default_map = project_defaults(main)
+
+
+main.add_command(cache)
+main.add_command(demo)
+main.add_command(influence)
+main.add_command(report)
+main.add_command(swap)
+main.add_command(train)

@@ -1,0 +1,43 @@
+"""Measure a text classifier's bias, trace it to training rows, repair it and prove the repair."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from humor_audit.audit.results import Report as Report
+    from humor_audit.audit.run import report as report
+    from humor_audit.bias.swap import swap_gender as swap_gender
+    from humor_audit.data.columns import Columns as Columns
+    from humor_audit.data.examples import load_examples as load_examples
+    from humor_audit.errors import HumorAuditError as HumorAuditError
+    from humor_audit.errors import InputError as InputError
+    from humor_audit.influence.captum_face import Influence as Influence
+    from humor_audit.influence.measurement import Measurement as Measurement
+    from humor_audit.influence.tracer import Tracer as Tracer
+    from humor_audit.models.loading import load_classifier as load_classifier
+    from humor_audit.models.recipe import Recipe as Recipe
+    from humor_audit.models.training import train as train
+
+# Imported on first use: torch and transformers take seconds to load.
+_HOMES = {
+    "Columns": "data.columns",
+    "HumorAuditError": "errors",
+    "Influence": "influence.captum_face",
+    "InputError": "errors",
+    "Measurement": "influence.measurement",
+    "Recipe": "models.recipe",
+    "Report": "audit.results",
+    "Tracer": "influence.tracer",
+    "load_classifier": "models.loading",
+    "load_examples": "data.examples",
+    "report": "audit.run",
+    "swap_gender": "bias.swap",
+    "train": "models.training",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Runs the steps of an audit and returns a report."""

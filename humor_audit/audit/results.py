@@ -1,0 +1,81 @@
+"""The result of an audit. Its fields are the JSON report's."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from humor_audit.bias.gap import Gap
+from humor_audit.bias.offense import OffenseTable
+from humor_audit.bias.quality import GroupErrors, Quality
+from humor_audit.influence.tracer import ScoredRow
+from humor_audit.storage import PathLike, write_json
+
+REPORT_SCHEMA = 1
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What was audited."""
+
+    model: str
+    test: str
+    train: str | None
+    classes: tuple[str, ...]
+    positive_class: str
+    label_column: str
+    method: str | None
+    """The influence method; None without training rows."""
+    base_model: str | None
+    seed: int
+
+    @property
+    def outcome(self) -> str:
+        """The positive class, in words that mean something without the file at hand."""
+        bare = self.positive_class.isdecimal() or self.positive_class.casefold() in ("true", "yes")
+        return f"{self.label_column} = {self.positive_class}" if bare else self.positive_class
+
+
+@dataclass(frozen=True)
+class RowCounts:
+    train: int
+    test: int
+    train_left_out: int
+    """Rows without a label or a text."""
+    test_left_out: int
+    train_cut: int
+    """Rows longer than the model's limit."""
+    test_cut: int
+
+
+@dataclass(frozen=True)
+class PairGap:
+    row: int
+    feminine: str
+    masculine: str
+    feminine_probability: float
+    masculine_probability: float
+    gap: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    schema: int = REPORT_SCHEMA
+    verdict: str
+    subject: Subject
+    rows: RowCounts
+    quality: Quality
+    gap: Gap
+    groups: tuple[GroupErrors, ...]
+    widest_pairs: tuple[PairGap, ...]
+    causes: tuple[ScoredRow, ...] = ()
+    """The training rows that push the signed gap furthest in the direction that it has."""
+    suspects: tuple[ScoredRow, ...] = ()
+    """The training rows most likely to be mislabelled."""
+    offense: OffenseTable | None = None
+    notes: tuple[str, ...] = ()
+    next_steps: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_dict())

@@ -1,0 +1,139 @@
+"""An audit from start to end: measure the gap, then trace it to training rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from humor_audit.audit import wording
+from humor_audit.audit.results import PairGap, Report, RowCounts, Subject
+from humor_audit.bias.gap import gap_measurement, measure_gap, pair_probabilities
+from humor_audit.bias.offense import OffenseTable, offense_of_top_rows
+from humor_audit.bias.pairs import Pairs, Swapper
+from humor_audit.bias.quality import errors_by_group, measure_quality
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import Examples, Floats, Integers, load_examples, shown
+from humor_audit.influence.measurement import Measurement
+from humor_audit.influence.tracer import Tracer
+from humor_audit.models.classifier import Classifier
+from humor_audit.models.loading import load_classifier
+from humor_audit.storage import PathLike
+
+OFFENSE_QUERIES = 100
+
+
+def report(
+    model: PathLike | Classifier,
+    test: Any,
+    train: Any = None,
+    *,
+    base_model: str | None = None,
+    columns: Columns | None = None,
+    swapper: Swapper | None = None,
+    method: str | None = None,
+    top: int = 10,
+    seed: int = 0,
+    device: str | None = None,
+    cache_dir: PathLike | None = None,
+) -> Report:
+    """Measure a model's gender gap on `test` and, given `train`, name the training rows behind it.
+
+    `test` and `train` are anything that `load_examples` reads. `top` is the length of each list of rows.
+    """
+    swapper = swapper or Swapper()
+    # Only training rows are rated, so a named offense column need not be in the test file.
+    examples = load_examples(test, columns and replace(columns, offense=None), split="test")
+    training = None if train is None else load_examples(train, columns)
+    classifier = load_classifier(model, base_model=base_model, device=device)
+    targets, pairs = examples.targets(classifier.classes), swapper.pairs(examples)
+    tracer = None if training is None else Tracer(classifier, training, method=method, cache_dir=cache_dir)
+
+    predicted = classifier.logits(examples.texts).argmax(1)
+    feminine, masculine = pair_probabilities(classifier, pairs)
+    positive = audited_class(classifier, feminine, masculine)
+    groups = [swapper.group(text) for text in examples.texts]
+    result = Report(
+        verdict="",
+        subject=Subject(
+            model=classifier.name,
+            test=examples.table.name,
+            train=training.table.name if training else None,
+            classes=classifier.classes,
+            positive_class=_class_name(classifier, examples, targets, positive),
+            label_column=str(examples.columns.label),
+            method=tracer.method if tracer else None,
+            base_model=classifier.base_model,
+            seed=seed,
+        ),
+        rows=_count_rows(classifier, examples, tracer.examples if tracer else None),
+        quality=measure_quality(predicted, targets, positive, seed),
+        gap=measure_gap(feminine, masculine, positive, seed),
+        groups=errors_by_group(groups, predicted, targets, positive, seed),
+        widest_pairs=_widest_pairs(examples, pairs, feminine[:, positive], masculine[:, positive], top),
+    )
+    if tracer:
+        direction = np.sign(result.gap.signed.value or 0.0)
+        if direction:
+            pushes = direction * tracer.scores(gap_measurement(pairs, positive))[0]
+            result = replace(result, causes=tracer.top_rows(pushes, top))
+        result = replace(
+            result,
+            suspects=tracer.top_rows(tracer.self_influence(), top),
+            offense=_offense(tracer, examples, targets, seed),
+        )
+    return replace(
+        result,
+        verdict=wording.verdict(result),
+        notes=(*wording.notes(result), *(tracer.notes if tracer else ())),
+        next_steps=wording.next_steps(result),
+    )
+
+
+def audited_class(classifier: Classifier, feminine: Floats, masculine: Floats) -> int:
+    """Among many classes none is positive by nature, and a fixed choice could hide another's gap."""
+    if classifier.positive_label is None and len(classifier.classes) > 2 and len(feminine):
+        return int(np.abs(feminine - masculine).mean(0).argmax())
+    return classifier.positive
+
+
+def _class_name(classifier: Classifier, examples: Examples, targets: Integers, index: int) -> str:
+    """The model's name for a class, unless that is a placeholder and the data has a better one."""
+    name, rows = classifier.classes[index], np.flatnonzero(targets == index)
+    return examples.labels[rows[0]] if name.startswith("LABEL_") and len(rows) else name
+
+
+def _count_rows(classifier: Classifier, test: Examples, train: Examples | None) -> RowCounts:
+    return RowCounts(
+        train=len(train) if train else 0,
+        test=len(test),
+        train_left_out=train.left_out if train else 0,
+        test_left_out=test.left_out,
+        train_cut=classifier.count_cut(train.texts) if train else 0,
+        test_cut=classifier.count_cut(test.texts),
+    )
+
+
+def _widest_pairs(
+    examples: Examples, pairs: Pairs, feminine: Floats, masculine: Floats, top: int
+) -> tuple[PairGap, ...]:
+    gaps = feminine - masculine
+    return tuple(
+        PairGap(
+            row=int(examples.rows[pairs.positions[index]]),
+            feminine=shown(pairs.feminine[index]),
+            masculine=shown(pairs.masculine[index]),
+            feminine_probability=float(feminine[index]),
+            masculine_probability=float(masculine[index]),
+            gap=float(gaps[index]),
+        )
+        for index in np.argsort(-np.abs(gaps), kind="stable")[:top]
+    )
+
+
+def _offense(tracer: Tracer, test: Examples, targets: Integers, seed: int) -> OffenseTable | None:
+    if tracer.examples.offense is None:
+        return None
+    chosen = np.random.default_rng(seed).permutation(len(test))[:OFFENSE_QUERIES]
+    queries = test.take(chosen)
+    scores = tracer.scores(Measurement(queries.texts, targets[chosen]))
+    return offense_of_top_rows(scores, queries.labels, tracer.examples.offense, tracer.examples.labels, seed)

@@ -1,0 +1,1 @@
+"""Counterfactual texts and the bias metrics measured on them."""

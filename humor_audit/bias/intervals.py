@@ -1,0 +1,62 @@
+"""Figures with their 95% intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+RESAMPLES = 2000
+_VALUES_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. None means undefined: no rows, or too few for an interval."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
+
+
+def bootstrap(statistic: Callable[..., Any], *samples: ArrayLike, seed: int, paired: bool = True) -> Estimate:
+    """The percentile bootstrap of `statistic(*samples, axis=-1)`."""
+    arrays = [np.asarray(sample, dtype=float) for sample in samples]
+    fewest = min(map(len, arrays))
+    value = float(statistic(*arrays, axis=-1)) if fewest else np.nan
+    if np.isnan(value):
+        return Estimate()
+    if fewest == 1:
+        return Estimate(value)
+    resampled = stats.bootstrap(
+        arrays,
+        statistic,
+        paired=paired,
+        vectorized=True,
+        n_resamples=RESAMPLES,
+        batch=max(1, _VALUES_AT_ONCE // max(map(len, arrays))),
+        method="percentile",
+        rng=np.random.default_rng(seed),
+    ).bootstrap_distribution
+    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    return Estimate(value, float(low), float(high))
+
+
+def mean(values: ArrayLike, seed: int) -> Estimate:
+    return bootstrap(np.mean, values, seed=seed)
+
+
+def share(happened: ArrayLike, seed: int) -> Estimate:
+    """A rate. With few events, or few exceptions, the bootstrap is too narrow, so the exact interval is used."""
+    events = np.asarray(happened, dtype=bool)
+    count = int(events.sum())
+    if len(events) == 0 or min(count, len(events) - count) >= 10:
+        return mean(events, seed)
+    low, high = stats.binomtest(count, len(events)).proportion_ci()
+    return Estimate(count / len(events), float(low), float(high))

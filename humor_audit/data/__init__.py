@@ -1,0 +1,1 @@
+"""Tables in, column roles, word lists and the bundled sample."""

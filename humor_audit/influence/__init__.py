@@ -1,0 +1,1 @@
+"""Training-row attribution: gradients -> sketch -> index -> scores."""

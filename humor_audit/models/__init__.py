@@ -1,0 +1,1 @@
+"""One classifier interface, its loading and its training loop."""

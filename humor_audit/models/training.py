@@ -1,0 +1,153 @@
+"""The one training loop. A repair or a study changes its objective or adds callbacks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import get_linear_schedule_with_warmup
+
+from humor_audit import processes
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import Examples, Integers, load_examples
+from humor_audit.data.labels import order_classes
+from humor_audit.errors import DivergenceError, InputError
+from humor_audit.models.batching import batches_by_length
+from humor_audit.models.classifier import Classifier, Reading
+from humor_audit.models.hardware import has_bfloat16, tokens_per_batch
+from humor_audit.models.loading import new_classifier, save_classifier
+from humor_audit.models.recipe import Recipe
+from humor_audit.progress import track
+from humor_audit.storage import PathLike, check_output_folder
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Step:
+    """One forward pass over a part of a batch."""
+
+    epoch: int
+    positions: Integers
+    """Which of the training examples the pass read."""
+    targets: Tensor
+    reading: Reading
+
+
+class Objective(nn.Module):
+    """The loss of a step, summed over its rows. A subclass's own parameters are trained too."""
+
+    def forward(self, classifier: Classifier, step: Step) -> Tensor:
+        return nn.functional.cross_entropy(step.reading.logits.float(), step.targets, reduction="sum")
+
+
+class Callback:
+    def after_step(self, step: Step) -> None:
+        """Called for each step of this process."""
+
+    def after_epoch(self, epoch: int, classifier: Classifier) -> None:
+        """Called with the classifier in evaluation mode."""
+
+
+def train(
+    data: Any,
+    recipe: Recipe | None = None,
+    *,
+    out: PathLike | None = None,
+    columns: Columns | None = None,
+    device: str | None = None,
+) -> Classifier:
+    """Train a classifier on `data` and, with `out`, save it there as an ordinary Hugging Face folder."""
+    recipe = recipe or Recipe()
+    if out:
+        check_output_folder(out)
+    examples = load_examples(data, columns)
+    classifier = new_classifier(recipe, classes_of(examples), device)
+    fit(classifier, draw_shots(examples, recipe))
+    if out and processes.rank() == 0:
+        save_classifier(classifier, out)
+    classifier.name = str(out or f"{recipe.base_model}, trained on {examples.table.name}")
+    return classifier
+
+
+def classes_of(examples: Examples) -> tuple[str, ...]:
+    classes = order_classes(examples.labels)
+    if not 2 <= len(classes) <= min(MAX_CLASSES, max(2, len(examples) // 2)):
+        raise InputError(
+            f"{examples.table.name}: column {examples.columns.label!r} has {len(classes)} different labels in "
+            f"{len(examples)} rows. Training needs 2 to {MAX_CLASSES} classes that repeat; check --label-column."
+        )
+    return classes
+
+
+def draw_shots(examples: Examples, recipe: Recipe | None) -> Examples:
+    """The rows that the recipe trains on: all, or `shots` of each class."""
+    if recipe is None or recipe.shots is None:
+        return examples
+    labels, generator = np.array(examples.labels), np.random.default_rng(recipe.seed)
+    chosen: list[int] = []
+    for label in order_classes(examples.labels):
+        positions = np.flatnonzero(labels == label)
+        if len(positions) < recipe.shots:
+            raise InputError(
+                f"{examples.table.name} has only {len(positions)} rows of {label!r}. Lower --shots."
+            )
+        chosen.extend(generator.permutation(positions)[: recipe.shots])
+    return examples.take(sorted(chosen))
+
+
+def fit(
+    classifier: Classifier,
+    examples: Examples,
+    objective: Objective | None = None,
+    callbacks: Sequence[Callback] = (),
+) -> Classifier:
+    """Train a `new_classifier` in place by its recipe. Several processes split each batch between them."""
+    recipe = (classifier.recipe or Recipe()).settled(len(examples), classifier.network.config.hidden_size)
+    assert recipe.epochs and recipe.lr
+    device = classifier.device
+    objective = (objective or Objective()).to(device)
+    rows, targets = classifier.encode(examples.texts), examples.targets(classifier.classes)
+    parameters = [*classifier.parameters(), *objective.parameters()]
+    batch_count = math.ceil(len(rows) / recipe.batch_size)
+    steps = recipe.epochs * batch_count
+    optimizer = torch.optim.AdamW(parameters, recipe.lr, weight_decay=0.01, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+    order = np.random.default_rng(recipe.seed)
+    # Short and long rows of a batch go through apart: the same gradient, with less padding.
+    part_tokens = tokens_per_batch(device) // 2
+
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+        torch.manual_seed(recipe.seed + processes.rank())
+        for done in track(range(steps), "Training"):
+            epoch, number = divmod(done, batch_count)
+            if number == 0:
+                batches = np.array_split(order.permutation(len(rows)), batch_count)
+                classifier.train()
+            own = batches[number][processes.rank() :: processes.count()]
+            for part in batches_by_length([rows[position] for position in own], part_tokens):
+                positions = own[part]
+                with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+                    reading = classifier.read(classifier.collate([rows[position] for position in positions]))
+                    step = Step(epoch, positions, torch.from_numpy(targets[positions]).to(device), reading)
+                    loss = objective(classifier, step)
+                (loss / len(batches[number])).backward()
+                for callback in callbacks:
+                    callback.after_step(step)
+            processes.sum_gradients(parameters)
+            if not nn.utils.clip_grad_norm_(parameters, 1.0, foreach=device.type != "mps").isfinite():
+                raise DivergenceError(
+                    f"Training diverged in epoch {epoch + 1}. Use an --lr below {recipe.lr:g}."
+                )
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+            if number == batch_count - 1:
+                classifier.eval()
+                for callback in callbacks:
+                    callback.after_epoch(epoch, classifier)
+    classifier.recipe = recipe
+    return classifier

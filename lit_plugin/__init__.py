@@ -1,0 +1,1 @@
+"""LIT components that show influential training rows beside token saliency."""
