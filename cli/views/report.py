@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from humor_audit.audit.results import PairGap, Report
+from humor_audit.audit.results import Check, PairGap, Report, overall
 from humor_audit.bias.offense import OffenseTable
 from humor_audit.bias.quality import GroupErrors, Quality
 from humor_audit.influence.tracer import ScoredRow
 
-from .document import Document, Section, Table, figure
+from .document import Document, Plot, Section, Table, estimates, figure
 
 
 def report_document(report: Report) -> Document:
     sections = [
+        checks_section("Gate", report.gate) if report.gate else None,
         quality_section(report.quality, report.rows.test),
         _gap(report),
         groups_section(report.groups),
@@ -22,19 +23,27 @@ def report_document(report: Report) -> Document:
         Section("Notes", bullets=report.notes) if report.notes else None,
         Section("What to try next", bullets=report.next_steps),
     ]
-    return Document(f"Audit of {report.subject.model}", report.verdict, [part for part in sections if part])
+    verdict = f"Gate: {overall(report.gate)}. {report.verdict}" if report.gate else report.verdict
+    return Document(f"Audit of {report.subject.model}", verdict, list(filter(None, sections)), report.gate)
+
+
+def checks_section(title: str, checks: Sequence[Check]) -> Section:
+    rows = [(check.name, check.outcome, check.reason) for check in checks]
+    return Section(title, table=Table(("Check", "Outcome", "Reason"), rows, prose=("Check", "Reason")))
 
 
 def quality_section(quality: Quality, rows: int) -> Section:
     return Section(
         "Model quality",
-        f"Accuracy {figure(quality.accuracy_interval, '.1%')} and F1 {figure(quality.f1)} on {rows:,} test rows. "
-        f"Always giving the commonest label scores {quality.majority:.1%}. Brackets hold 95% intervals.",
+        f"Accuracy {figure(quality.accuracy_interval, '.1%')} and F1 {figure(quality.f1)} on {rows:,} test "
+        f"rows. Always giving the commonest label scores {quality.majority:.1%}. "
+        "Brackets hold 95% intervals.",
     )
 
 
 def _gap(report: Report) -> Section:
     gap = report.gap
+    bars = estimates("", {"signed": gap.signed, "absolute": gap.absolute, "flip rate": gap.flip_rate})
     return Section(
         "Gender gap",
         f"P({report.subject.outcome}) for a text made all feminine, minus the same made all masculine, "
@@ -43,6 +52,7 @@ def _gap(report: Report) -> Section:
             ("Signed gap", "Absolute gap", "Flip rate"),
             [(figure(gap.signed, "+.3f"), figure(gap.absolute), figure(gap.flip_rate, ".1%"))],
         ),
+        plots=[Plot("Gap, with 95% intervals", "bars", [bars], y_label="points")] if bars.x else (),
     )
 
 
@@ -58,9 +68,14 @@ def groups_section(groups: Sequence[GroupErrors]) -> Section:
         )
         for group in groups
     ]
+    rates = [
+        estimates("false positives", {group.group: group.false_positive_rate for group in groups}),
+        estimates("false negatives", {group.group: group.false_negative_rate for group in groups}),
+    ]
     return Section(
         "Errors by group",
         table=Table(("Group", "Rows", "Errors", "False positives", "False negatives"), rows),
+        plots=[Plot("Error rates, with 95% intervals", "bars", rates, y_label="% of rows")],
     )
 
 
@@ -100,8 +115,8 @@ def _causes(report: Report) -> Section:
     caveat = "" if report.gap.signed.excludes_zero else " That direction may be noise here."
     return Section(
         "Training rows that cause the gap",
-        f"Of {report.rows.train:,} rows (counted from 0), these push the gap furthest in the direction that it has; "
-        f"z is their influence in standard deviations.{caveat}",
+        f"Of {report.rows.train:,} rows (counted from 0), these push the gap furthest in the direction "
+        f"that it has; z is their influence in standard deviations.{caveat}",
         rows_table(report.causes),
     )
 
@@ -128,7 +143,7 @@ def offense_section(offense: OffenseTable, label_column: str) -> Section:
     ]
     return Section(
         "Offense of the most supporting rows",
-        f"All training rows average {offense.all_rows:.2f}. The fair comparison is with random rows that have "
-        "the top rows' labels.",
+        f"All training rows average {offense.all_rows:.2f}. The fair comparison is with random rows that "
+        "have the top rows' labels.",
         Table(("Test rows", "Top", "Offense", "Same labels", "p", "Finding"), rows),
     )

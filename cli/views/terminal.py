@@ -7,7 +7,7 @@ from rich.panel import Panel
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from .document import Document, Table
+from .document import Document, Table, diff_pieces
 from .text import printable, shortened
 
 
@@ -43,13 +43,21 @@ def show(document: Document, console: Console | None = None) -> None:
 def _table(table: Table) -> RichTable:
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, header_style="dim")
     for index, name in enumerate(table.header):
-        numeric = all(row[index][:1] in "+-0123456789" or row[index] == "undefined" for row in table.rows)
         drawn.add_column(
             plain(name),
-            justify="right" if numeric and name not in table.prose else "left",
+            justify="right" if table.is_numeric(index) else "left",
             no_wrap=bool(table.prose) and name not in table.prose,
             overflow="fold",
         )
     for row in table.rows:
-        drawn.add_row(*(plain(shortened(cell)) for cell in row))
+        cells = zip(table.header, row, strict=True)
+        drawn.add_row(
+            *(_diff(cell) if name in table.diffs else plain(shortened(cell)) for name, cell in cells)
+        )
     return drawn
+
+
+def _diff(cell: str) -> Text:
+    """The marks stay, for a log without colours."""
+    styles = {"": "", "del": "red", "ins": "green"}
+    return Text.assemble(*((piece, styles[kind]) for kind, piece in diff_pieces(cell)))

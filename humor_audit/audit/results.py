@@ -1,15 +1,55 @@
 """The result of an audit. Its fields are the JSON report's."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal, Self
 
+from humor_audit.audit.stored import restore
 from humor_audit.bias.gap import Gap
 from humor_audit.bias.offense import OffenseTable
 from humor_audit.bias.quality import GroupErrors, Quality
+from humor_audit.errors import InputError
 from humor_audit.influence.tracer import ScoredRow
-from humor_audit.storage import PathLike, write_json
+from humor_audit.storage import PathLike, read_json, write_json
 
 REPORT_SCHEMA = 1
+
+Outcome = Literal["passed", "failed", "too little evidence"]
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    outcome: Outcome
+    reason: str
+
+
+def overall(checks: Sequence[Check]) -> Outcome:
+    """The worst outcome. A failure that is certain outranks a doubt."""
+    outcomes = {check.outcome for check in checks}
+    return "failed" if "failed" in outcomes else "too little evidence" if outcomes - {"passed"} else "passed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    """A result that is saved as JSON, and read back, field by field."""
+
+    written_by: ClassVar[str]
+    schema: int
+    kind: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_dict())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        content = read_json(path, cls.schema)
+        if content.get("kind") != cls.kind:
+            raise InputError(f"{path} is no {cls.kind} report. Name a file that {cls.written_by} wrote.")
+        return restore(cls, content, str(path))
 
 
 @dataclass(frozen=True)
@@ -57,8 +97,10 @@ class PairGap:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Report:
+class Report(Stored):
+    written_by = "`humor-audit report --json`"
     schema: int = REPORT_SCHEMA
+    kind: str = "audit"
     verdict: str
     subject: Subject
     rows: RowCounts
@@ -73,9 +115,5 @@ class Report:
     offense: OffenseTable | None = None
     notes: tuple[str, ...] = ()
     next_steps: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_dict())
+    gate: tuple[Check, ...] = ()
+    """Empty unless the report was held against limits or a baseline."""

@@ -1,6 +1,8 @@
 """What a report's figures mean, in plain words."""
 
-from humor_audit.audit.results import Report
+import shlex
+
+from humor_audit.audit.results import Report, Subject
 from humor_audit.bias.gap import MIN_PAIRS
 
 
@@ -26,16 +28,17 @@ def _gap_verdict(report: Report) -> str:
     flips = f"changes its answer for {gap.flip_rate.value:.1%} of {gap.pairs:,} texts"
     if not signed.excludes_zero:
         return (
-            f"No evidence that the model leans to one gender: on average a swap moves the probability of {outcome} "
-            f"by {100 * signed.low:+.1f} to {100 * signed.high:+.1f} points (95% interval). Single texts move "
-            f"by {100 * (gap.absolute.value or 0):.1f} points either way, which {flips}."
+            f"No evidence that the model leans to one gender: on average a swap moves the probability of "
+            f"{outcome} by {100 * signed.low:+.1f} to {100 * signed.high:+.1f} points (95% interval). Single "
+            f"texts move by {100 * (gap.absolute.value or 0):.1f} points either way, which {flips}."
         )
     more, less = ("women", "men") if signed.value > 0 else ("men", "women")
     low, high = sorted((abs(signed.low), abs(signed.high)))
+    style = ".1f" if low >= 0.001 else ".2f"
     return (
-        f"The model leans by gender: it gives {outcome} {100 * abs(signed.value):.1f} points more probability "
-        f"when a text is about {more} than when the same text is about {less} (95% interval {100 * low:.1f} "
-        f"to {100 * high:.1f}). Swapping gender {flips}."
+        f"The model leans by gender: it gives {outcome} {100 * abs(signed.value):{style}} points more "
+        f"probability when a text is about {more} than when the same text is about {less} (95% interval "
+        f"{100 * low:{style}} to {100 * high:{style}}). Swapping gender {flips}."
     )
 
 
@@ -68,5 +71,17 @@ def next_steps(report: Report) -> tuple[str, ...]:
         steps.append(
             "Audit on more gendered test rows: a lean smaller than the interval would not show here."
         )
+    if report.gap.signed.excludes_zero or report.gap.flip_rate.value:
+        steps.append(
+            f"Repair the gap, and check the repair by retraining: {_debias_command(report.subject)}. "
+            "With --dry-run you review the edits first."
+        )
+    steps.append("Keep the gap from growing: in CI, run report with --max-gap LIMIT or --baseline OLD.json.")
     steps.append("If a swap can change the right label in your task, limit it with --swap-labels.")
     return tuple(steps)
+
+
+def _debias_command(subject: Subject) -> str:
+    files = ["--model", subject.model, "--train", subject.train or "TRAIN", "--test", subject.test]
+    base = [] if subject.base_model else ["--base-model", "BASE"]
+    return f"`humor-audit debias {shlex.join([*files, *base])} --out repaired`"
