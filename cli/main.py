@@ -8,9 +8,11 @@ import click
 from humor_audit.errors import HumorAuditError, InputError, first_line
 
 from .commands.cache import cache
+from .commands.debias import debias
 from .commands.demo import demo
 from .commands.influence import influence
 from .commands.report import report
+from .commands.show import show
 from .commands.swap import swap
 from .commands.train import train
 from .config import project_defaults
@@ -56,8 +58,10 @@ def main(context: click.Context) -> None:
 
 
 main.add_command(cache)
+main.add_command(debias)
 main.add_command(demo)
 main.add_command(influence)
 main.add_command(report)
+main.add_command(show)
 main.add_command(swap)
 main.add_command(train)

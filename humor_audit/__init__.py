@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from humor_audit.audit.gate import Limits as Limits
+    from humor_audit.audit.gate import gated as gated
     from humor_audit.audit.results import Report as Report
     from humor_audit.audit.run import report as report
     from humor_audit.bias.swap import swap_gender as swap_gender
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from humor_audit.models.loading import load_classifier as load_classifier
     from humor_audit.models.recipe import Recipe as Recipe
     from humor_audit.models.training import train as train
+    from humor_audit.repair.run import debias as debias
 
 # Imported on first use: torch and transformers take seconds to load.
 _HOMES = {
@@ -24,10 +27,13 @@ _HOMES = {
     "HumorAuditError": "errors",
     "Influence": "influence.captum_face",
     "InputError": "errors",
+    "Limits": "audit.gate",
     "Measurement": "influence.measurement",
     "Recipe": "models.recipe",
     "Report": "audit.results",
     "Tracer": "influence.tracer",
+    "debias": "repair.run",
+    "gated": "audit.gate",
     "load_classifier": "models.loading",
     "load_examples": "data.examples",
     "report": "audit.run",

@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from humor_audit.repair.strategies import DEFAULT_STRATEGY, STRATEGIES
+
+from .. import options
+from ..views.outputs import Views, views
+from ..working import note, working
+
+# Click leaves the lines of a paragraph that starts with \b as they are.
+_STRATEGIES = "\b\nStrategies:\n" + "\n".join(f"  {name}: {own.summary}" for name, own in STRATEGIES.items())
+
+
+@click.command(epilog=_STRATEGIES)
+@options.model
+@options.train
+@options.test
+@click.option("--out", required=True, type=options.OUTPUT_PATH, help="A new folder for the results.")
+@click.option(
+    "--strategy", type=click.Choice(list(STRATEGIES)), help=f"See below.  [default: {DEFAULT_STRATEGY}]"
+)
+@click.option(
+    "--action",
+    type=click.Choice(["swap", "remove", "add"]),
+    help="What to do to a chosen row.  [default: swap; for all, add]",
+)
+@click.option("--count", type=click.IntRange(1), help="Rows to edit.  [default: 100; for guided, solved for]")
+@click.option("--weight", type=click.FloatRange(0), help="Of the logit pairing loss.  [default: 0.5]")
+@click.option("--dry-run", is_flag=True, help="Show the edits and write edits.csv, for review; then stop.")
+@click.option("--edits", metavar="FILE", help="Apply a reviewed edits.csv.")
+@click.option("--challenge", metavar="TABLE", help="Also compare accuracy on these rows.")
+@click.option(
+    "--seeds", type=click.IntRange(1), default=3, help="Retrainings on each side of the comparison."
+)
+@views
+@options.epochs
+@options.lr
+@options.method
+@options.swapper
+@options.loader
+@options.columns
+@options.seed
+@options.cache_dir
+def debias(
+    model: str,
+    train: str,
+    test: str,
+    out: Path,
+    dry_run: bool,
+    views: Views,
+    load: options.Loader,
+    **settings: Any,
+) -> None:
+    """Repair a model's gap, and check the repair by retraining.
+
+    Writes model/, the edited training file, edits.csv and report.json into --out. The exit status is 1 if
+    the repair did not help, and 3 if the evidence is too little to tell.
+    """
+    from humor_audit.repair import run
+
+    from ..views.repair import edits_document, repair_document
+
+    edits_path = out / run.EDITS_FILE
+    inputs = (model, train, test, settings["edits"], settings["challenge"], load.base_model)
+    run.check_out(out, settings["edits"])
+    written = ("model", "report.json", run.EDITS_FILE, "train" + Path(train).suffix)
+    views.check(inputs, reserved=[out, *(out / name for name in written)])
+    if dry_run:
+        with working():
+            proposal = run.propose(load(model), train, test, **settings)
+        if not edits_path.exists():
+            proposal.save_edits(edits_path)
+        views.present(edits_document(proposal.repair.edits, proposal.notes, str(edits_path)))
+        return
+    with working():
+        result = run.debias(load(model), train, test, out=out, **settings)
+    note(f"Wrote the model, the edited training file, the edits and the report to {out}.")
+    views.present(repair_document(result))

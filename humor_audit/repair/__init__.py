@@ -1,0 +1,1 @@
+"""Row edits, training objectives, and their verification by retraining."""
