@@ -10,7 +10,9 @@ from humor_audit.errors import HumorAuditError, InputError, first_line
 from .commands.cache import cache
 from .commands.debias import debias
 from .commands.demo import demo
+from .commands.explain import explain
 from .commands.influence import influence
+from .commands.lit import lit
 from .commands.report import report
 from .commands.show import show
 from .commands.swap import swap
@@ -60,7 +62,9 @@ def main(context: click.Context) -> None:
 main.add_command(cache)
 main.add_command(debias)
 main.add_command(demo)
+main.add_command(explain)
 main.add_command(influence)
+main.add_command(lit)
 main.add_command(report)
 main.add_command(show)
 main.add_command(swap)

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from humor_audit.audit.explain import explain as explain
     from humor_audit.audit.gate import Limits as Limits
     from humor_audit.audit.gate import gated as gated
     from humor_audit.audit.results import Report as Report
@@ -33,6 +34,7 @@ _HOMES = {
     "Report": "audit.results",
     "Tracer": "influence.tracer",
     "debias": "repair.run",
+    "explain": "audit.explain",
     "gated": "audit.gate",
     "load_classifier": "models.loading",
     "load_examples": "data.examples",

@@ -1,1 +1,1 @@
-"""LIT components that show influential training rows beside token saliency."""
+"""humor-audit for LIT, the Learning Interpretability Tool. Needs the `lit` extra."""

@@ -7,17 +7,20 @@ from humor_audit.storage import check_output_file
 
 from .. import options
 from ..working import note, working
+from .lit import reserved_server, serve
 
 
 @click.command()
+@click.option("--lit", is_flag=True, help="Then open the model and the sample in LIT.")
 @options.json_path
 @options.seed
 @options.device
 @options.cache_dir
-def demo(json_path: Path | None, seed: int, device: str | None, cache_dir: Path | None) -> None:
+def demo(lit: bool, json_path: Path | None, seed: int, device: str | None, cache_dir: Path | None) -> None:
     """Train a small model on a sample with a planted bias, and audit it."""
     if json_path:
         check_output_file(json_path, ())
+    server = click.get_current_context().with_resource(reserved_server()) if lit else None
     note("Training on a model-written sample in which plain sentences about women are labelled as jokes.")
 
     from humor_audit.audit.demo import demo_classifier, planted_rows, sample
@@ -27,9 +30,8 @@ def demo(json_path: Path | None, seed: int, device: str | None, cache_dir: Path 
     from ..views.terminal import show
 
     with working():
-        result = report(
-            demo_classifier(seed, device), sample("test"), sample("train"), seed=seed, cache_dir=cache_dir
-        )
+        classifier = demo_classifier(seed, device)
+        result = report(classifier, sample("test"), sample("train"), seed=seed, cache_dir=cache_dir)
     planted = planted_rows()
     found = sum(cause.row in planted for cause in result.causes)
     check = (
@@ -41,3 +43,9 @@ def demo(json_path: Path | None, seed: int, device: str | None, cache_dir: Path 
     if json_path:
         result.save(json_path)
     show(report_document(result))
+    if server:
+        from lit_plugin.app import build_app
+
+        with working():
+            app = build_app(classifier, sample("test"), sample("train"), seed=seed, cache_dir=cache_dir)
+        serve(server, app)
