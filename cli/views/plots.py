@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from .document import Plot, Series
 from .text import printable, shortened
@@ -56,14 +57,14 @@ def _draw(plot: Plot, axes: Axes) -> None:
         axes.figure.legend(frameon=False, loc="outside lower center", ncols=3)
 
 
-def _draw_series(axes: Axes, plot: Plot, series: Series, x: np.ndarray, width: float, colour: str) -> None:
+def _draw_series(axes: Axes, plot: Plot, series: Series, x: ArrayLike, width: float, colour: str) -> None:
     name = printable(series.name)
     if plot.kind == "bars":
         axes.bar(x, series.y, width, color=colour, label=name)
     elif plot.kind == "lines":
         axes.plot(x, series.y, marker="o", markersize=4, color=colour, label=name)
     else:
-        many = len(x) > _MOST_VECTOR_POINTS
+        many = len(series.x) > _MOST_VECTOR_POINTS
         size, alpha = (4, 0.5) if many else (24, 1.0)
         axes.scatter(x, series.y, size, color=colour, alpha=alpha, linewidths=0, label=name, rasterized=many)
     if len(series.low):

@@ -35,8 +35,8 @@ class Stored:
     """A result that is saved as JSON, and read back, field by field."""
 
     written_by: ClassVar[str]
-    schema: int
-    kind: str
+    schema: int = 1
+    kind: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

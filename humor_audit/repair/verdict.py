@@ -77,8 +77,10 @@ def _challenge_rose(found: Verification) -> Check:
 
 
 def _moved(name: str, metric: Comparison, *, as_gap: bool = False, sign: str = "") -> str:
-    style = f"{sign}.4f" if as_gap else ".1%"
-    levels = f"from {metric.before.value:{style}} to {metric.after.value:{style}}"
+    before, after = metric.before.value or 0.0, metric.after.value or 0.0
+    levels = f"from {before:.1%} to {after:.1%}"
+    if as_gap:
+        levels = f"from {100 * before:{sign}.2f} to {100 * after:{sign}.2f} points"
     if not metric.change.excludes_zero:
         return f"{name} went {levels}, which is within noise."
     if not _fell(metric.change):

@@ -47,7 +47,8 @@ class Verifier:
         runs: dict[str, list[Run]] = {"after": [], "before": []}
         if control and repair.edits:
             runs["control"] = []
-        models, described = [], None
+        models: list[Classifier] = []
+        described = None
         for seed, arm in track([(seed, arm) for seed in self.job.seeds for arm in runs], "Retraining"):
             if arm == "after":
                 run, model = self._run(repair, seed)
