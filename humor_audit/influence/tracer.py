@@ -10,7 +10,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.data.examples import Examples, Floats, Text, load_examples, shown
 from humor_audit.errors import InputError
 from humor_audit.influence.measurement import Measurement
-from humor_audit.influence.methods import open_engine, z_scores
+from humor_audit.influence.methods import Attribution, z_scores
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import load_classifier
 from humor_audit.models.training import draw_shots
@@ -48,7 +48,7 @@ class Tracer:
     ) -> None:
         self.classifier = classifier = load_classifier(model)
         self.examples = draw_shots(load_examples(train, columns), classifier.recipe)
-        self.method, self._engine = open_engine(
+        self._attribution = Attribution(
             classifier,
             classifier.encode(self.examples.texts),
             self.examples.targets(classifier.classes),
@@ -56,6 +56,7 @@ class Tracer:
             base_model=classifier.base_model,
             cache=index_cache(cache_dir),
         )
+        self.method = self._attribution.method
         self.notes: tuple[str, ...] = ()
         if method is None and classifier.base_model is None:
             self.notes = (
@@ -65,7 +66,7 @@ class Tracer:
 
     def scores(self, measurement: Measurement) -> Floats:
         """[queries, training examples]"""
-        return self._engine.scores(self._encoded(measurement))
+        return self._attribution.scores(self._encoded(measurement))
 
     def support(self, texts: Sequence[Text], labels: Sequence[str]) -> Floats:
         """[texts, training examples]: how much each row supports the given class of each text."""
@@ -73,11 +74,11 @@ class Tracer:
 
     def token_scores(self, measurement: Measurement, position: int) -> Floats:
         """One training example's score for a single query, split over the tokens of `classifier.spans`."""
-        return self._engine.token_scores(self._encoded(measurement), position)
+        return self._attribution.token_scores(self._encoded(measurement), position)
 
     def self_influence(self) -> Floats:
         """[training examples]: highest for rows whose label rests on themselves alone, as a wrong one does."""
-        return self._engine.self_influence()
+        return self._attribution.kernel.self_influence()
 
     def score_table(self, test: Examples, *, standardise: bool = False) -> Floats:
         """Support for each test row's label as [test rows, training rows] in file order; left-out rows are 0."""

@@ -1,0 +1,89 @@
+"""Frozen linear layers that pass gradients through quickly."""
+
+import platform
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
+
+from humor_audit.models.hardware import has_bfloat16
+
+Precision = Literal["float32", "bfloat16", "int8"]
+
+# In narrower layers, rounding the inputs costs more than the cheaper product saves.
+_MIN_ROUNDED_WIDTH = 256
+
+
+def linear_layers(module: nn.Module) -> dict[str, Any]:
+    return {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear | Conv1D)}
+
+
+def fastest_precision(device: torch.device) -> Precision:
+    if has_bfloat16(device):
+        return "bfloat16"
+    x86 = platform.machine().lower() in ("x86_64", "amd64")
+    return "int8" if device.type == "cpu" and x86 and torch.backends.mkldnn.is_available() else "float32"
+
+
+class Int8Matrix:
+    """A weight matrix [outputs, inputs] in integers. Each token has its own scale, so batches do not matter."""
+
+    def __init__(self, weight: Tensor) -> None:
+        # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
+        self.scales = weight.abs().amax(1).clamp_min(1e-30) / 63
+        rounded = (weight / self.scales[:, None]).round_().to(torch.int8).contiguous()
+        self.packed = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
+
+    def multiply(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
+        scale = torch.maximum(inputs.amax(-1, True), -inputs.amin(-1, True)).clamp_min_(1e-30).div_(127)
+        rounded = torch.addcmul(torch.tensor(128.5), inputs, scale.reciprocal()).to(torch.uint8).contiguous()
+        product = torch.ops.onednn.qlinear_pointwise(
+            rounded, 1.0, 128, self.packed, self.scales, self.zero_points, None, 1.0, 0, torch.float32, "none", [], ""
+        )  # fmt: skip
+        return product.mul_(scale) if bias is None else torch.addcmul(bias, product, scale, out=product)
+
+
+class _Int8Product(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, layer: "FrozenLinear") -> Tensor:
+        context.layer = layer
+        return layer.int8(transposed=False).multiply(inputs, layer.bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return context.layer.int8(transposed=True).multiply(gradient), None
+
+
+class FrozenLinear(nn.Module):
+    """Stands in for a linear layer whose weights need no gradient."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.weight = layer.weight.detach().T if isinstance(layer, Conv1D) else layer.weight.detach()
+        self.bias = None if layer.bias is None else layer.bias.detach()
+        self.precision: Precision = "float32"
+        self.first_token_only = False
+        """Set where no other position reaches the model's output, as in most of an encoder's last block."""
+        self._rounded: dict[object, Any] = {}
+
+    def int8(self, *, transposed: bool) -> Int8Matrix:
+        if transposed not in self._rounded:
+            self._rounded[transposed] = Int8Matrix(self.weight.T if transposed else self.weight)
+        return self._rounded[transposed]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.first_token_only:
+            return self._product(inputs[:, :1]).expand(-1, inputs.shape[1], -1).contiguous()
+        return self._product(inputs)
+
+    def _product(self, inputs: Tensor) -> Tensor:
+        if self.precision == "float32" or min(self.weight.shape) < _MIN_ROUNDED_WIDTH:
+            return nn.functional.linear(inputs, self.weight, self.bias)
+        if self.precision == "int8":
+            return _Int8Product.apply(inputs, self)
+        if "bfloat16" not in self._rounded:
+            self._rounded["bfloat16"] = self.weight.bfloat16()
+        product = nn.functional.linear(inputs.bfloat16(), self._rounded["bfloat16"])
+        return product.float() if self.bias is None else product + self.bias

@@ -1,0 +1,173 @@
+"""A row's gradient in a few kilobytes: all layers added into one dense vector, and its words kept apart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from humor_audit.data.examples import Integers
+from humor_audit.errors import DivergenceError
+from humor_audit.influence.gradients import Gradients, GradientTaps
+from humor_audit.influence.layers import Precision
+from humor_audit.influence.measurement import Readout, log_odds
+from humor_audit.models.batching import Batch, Row, batches_by_length
+from humor_audit.models.hardware import tokens_per_batch
+
+MAX_WORDS = 128
+"""A longer row keeps the words with the largest gradients, so that no row takes more than 16 KB."""
+MIN_ROUNDED_COSINE = 0.97
+"""Rounded arithmetic is used only if its sketches of a sample agree this well with those in float32."""
+
+
+@dataclass(frozen=True)
+class Sketches:
+    dense: Tensor
+    """[rows, rank * rank]"""
+    sharpening: Tensor
+    """[rows]"""
+    values: Tensor
+    """[rows]"""
+    word_counts: Tensor
+    """[rows]: how many of the entries below belong to each row."""
+    word_ids: Tensor
+    """[entries]"""
+    word_vectors: Tensor
+    """[entries, word rank]"""
+
+    def __len__(self) -> int:
+        return len(self.dense)
+
+    @staticmethod
+    def join(parts: Sequence["Sketches"]) -> "Sketches":
+        return Sketches(
+            *(torch.cat([getattr(part, field.name) for part in parts]) for field in fields(Sketches))
+        )
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What a sample of the training rows settled. Queries must be sketched with the same values."""
+
+    scales: Tensor
+    """[layers + 1]: the root mean square of each layer's sketch, then of the word gradients."""
+    first_token_only: Tensor
+    """[layers]"""
+    rounded: Tensor
+    """[]: whether the fast precision is accurate enough for this model."""
+
+
+class Sketcher:
+    def __init__(self, taps: GradientTaps, precision: Precision) -> None:
+        self.taps, self.precision = taps, precision
+        self.batch_tokens = tokens_per_batch(taps.replica.device)
+        self._scales: list[float] = []
+
+    def calibrate(self, rows: Sequence[Row], classes: Integers) -> Calibration:
+        """Measure on a sample of training rows, and `adopt` the result."""
+        taps = self.taps
+        groups = batches_by_length(rows, self.batch_tokens // 2)
+        exact = [self._differentiate(rows, classes, group, log_odds) for group in groups]
+        squares = torch.zeros(len(taps.layers) + 1, dtype=torch.float64)
+        for _, gradients in exact:
+            for number, inputs, outputs in gradients.factors:
+                squares[number] += float((inputs.mT @ outputs).square().mean((1, 2)).sum())
+            squares[-1] += 0.0 if gradients.words is None else float(gradients.words.square().sum())
+        scales = (squares / len(rows)).sqrt().clamp_min(1e-30)
+        taps.skip_unread_tokens(exact[0][1])
+        unread = torch.tensor([layer.first_token_only for layer in taps.layers])
+        calibration = Calibration(scales, unread, torch.tensor(self.precision != "float32"))
+        self.adopt(calibration)
+        if calibration.rounded:
+            wanted = torch.cat([self._dense(gradients) for _, gradients in exact])
+            rounded = torch.cat(
+                [self._dense(self._differentiate(rows, classes, group, log_odds)[1]) for group in groups]
+            )
+            agreement = torch.cosine_similarity(wanted, rounded).mean()
+            calibration = Calibration(scales, unread, (agreement >= MIN_ROUNDED_COSINE).cpu())
+            self.adopt(calibration)
+        return calibration
+
+    def adopt(self, calibration: Calibration) -> None:
+        self._scales = calibration.scales.tolist()
+        self.taps.use_precision(self.precision if calibration.rounded else "float32")
+        for layer, unread in zip(self.taps.layers, calibration.first_token_only.tolist(), strict=True):
+            layer.first_token_only = unread
+
+    def sketch(self, rows: Sequence[Row], classes: Integers, readout: Readout = log_odds) -> Sketches:
+        """Sketches in the order of `rows`, which is fastest when that is the order of falling length."""
+        groups = batches_by_length(rows, self.batch_tokens)
+        parts = []
+        for group in groups:
+            batch, gradients = self._differentiate(rows, classes, group, readout)
+            parts.append(self._assemble(self._dense(gradients), gradients, *self._words(batch, gradients)))
+        return _reordered(Sketches.join(parts), torch.from_numpy(np.argsort(np.concatenate(groups))))
+
+    def sketch_tokens(self, row: Row, label: int) -> Sketches:
+        """One sketch for each token of a row. They add up to the row's."""
+        batch, gradients = self._differentiate([row], np.array([label]), np.array([0]), log_odds)
+        ids, rank = batch["input_ids"][0], self.taps.rank
+        dense = gradients.values.new_zeros(len(ids), rank, rank)
+        for number, inputs, outputs in gradients.factors:
+            dense[: inputs.shape[1]] += inputs[0, :, :, None] * outputs[0, :, None, :] / self._scales[number]
+        assert gradients.words is not None
+        kept = torch.isin(ids, self._words(batch, gradients)[1])
+        shares = Gradients(dense.new_zeros(len(ids)), dense.new_zeros(len(ids)), [], None)
+        return self._assemble(
+            dense.flatten(1), shares, kept, ids[kept], gradients.words[0, kept] / self._scales[-1]
+        )
+
+    def _differentiate(
+        self, rows: Sequence[Row], classes: Integers, group: Integers, readout: Readout
+    ) -> tuple[Batch, Gradients]:
+        replica = self.taps.replica
+        batch = replica.collate([rows[position] for position in group])
+        own = torch.as_tensor(classes[group], device=replica.device)
+        return batch, self.taps.differentiate(batch, lambda logits: readout(logits, own))
+
+    def _dense(self, gradients: Gradients) -> Tensor:
+        """Each layer counts equally, as under Adam, whose steps do not depend on a gradient's size."""
+        dense = gradients.values.new_zeros(len(gradients.values), self.taps.rank, self.taps.rank)
+        for number, inputs, outputs in gradients.factors:
+            dense.baddbmm_(inputs.mT, outputs, alpha=1 / self._scales[number])
+        return dense.flatten(1)
+
+    def _words(self, batch: Batch, gradients: Gradients) -> tuple[Tensor, Tensor, Tensor]:
+        """Counts per row, ids and vectors of each row's distinct words. Repeats of a word are added."""
+        rows = len(gradients.values)
+        if gradients.words is None:
+            return (
+                torch.zeros(rows),
+                torch.zeros(0),
+                gradients.values.new_zeros(0, self.taps.word_projection.shape[1]),
+            )
+        ids = batch["input_ids"]
+        real = batch.get("attention_mask", torch.ones_like(ids)).bool()
+        keys = (torch.arange(rows, device=ids.device)[:, None] << 32) + ids
+        distinct, slots = keys[real].unique(return_inverse=True)
+        vectors = gradients.words.new_zeros(len(distinct), gradients.words.shape[2])
+        vectors.index_put_((slots,), gradients.words[real] / self._scales[-1], accumulate=True)
+        owners = distinct >> 32
+        order = vectors.norm(dim=1).argsort(descending=True, stable=True)
+        order = order[owners[order].argsort(stable=True)]
+        place = torch.arange(len(order), device=ids.device) - torch.searchsorted(owners, owners)
+        kept = order[place < MAX_WORDS]
+        return owners[kept].bincount(minlength=rows), distinct[kept] & 0xFFFFFFFF, vectors[kept]
+
+    @staticmethod
+    def _assemble(
+        dense: Tensor, gradients: Gradients, counts: Tensor, ids: Tensor, vectors: Tensor
+    ) -> Sketches:
+        if not (dense.sum() + vectors.sum()).isfinite():
+            raise DivergenceError("The model's gradients are not finite, so no influence can be computed.")
+        parts = (dense, gradients.sharpening, gradients.values, counts.long(), ids.int(), vectors)
+        return Sketches(*(part.cpu() for part in parts))
+
+
+def _reordered(sketches: Sketches, order: Tensor) -> Sketches:
+    entries = order.argsort().repeat_interleave(sketches.word_counts).argsort(stable=True)
+    by_row = (sketches.dense, sketches.sharpening, sketches.values, sketches.word_counts)
+    return Sketches(
+        *(part[order] for part in by_row), sketches.word_ids[entries], sketches.word_vectors[entries]
+    )
