@@ -60,7 +60,7 @@ class InfluentialRows(components.Generator):
                 if tracer.examples.offense is not None:
                     cells["offense"] = row.offense
                 if settings["Key words"]:
-                    cells["key words"] = " ".join(with_words(tracer, measurement, row).key_words)
+                    cells["key words"] = ", ".join(with_words(tracer, measurement, row).key_words)
                 found.append(cells | {"train row": row.row})
         return found
 

@@ -14,7 +14,7 @@ LAYOUT = LitCanonicalLayout(
             LitModuleName.TrainingDataAttributionModule,
         ],
         "Metrics": [LitModuleName.MetricsModule],
-        "Errors": [LitModuleName.ConfusionMatrixModule, LitModuleName.ScalarModule],
+        "Errors": [LitModuleName.ConfusionMatrixModule],
         "Embeddings": [LitModuleName.EmbeddingsModule],
     },
     description="Token saliency and influential training rows, side by side.",

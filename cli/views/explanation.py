@@ -133,6 +133,6 @@ def _rows_table(rows: Sequence[InfluentialRow]) -> Table:
     return replace(
         table,
         header=(*table.header, "Key words"),
-        rows=[(*cells, " ".join(row.key_words)) for cells, row in zip(table.rows, rows, strict=True)],
+        rows=[(*cells, ", ".join(row.key_words)) for cells, row in zip(table.rows, rows, strict=True)],
         prose=(*table.prose, "Key words"),
     )

@@ -55,5 +55,6 @@ def rows_for_and_against(
 
 
 def with_words(tracer: Tracer, measurement: Measurement, row: ScoredRow) -> InfluentialRow:
-    words = row_words(tracer, measurement, row.row)
+    """LiSSA's scores cannot be split, so its rows get no words."""
+    words = () if tracer.method == "lissa" else row_words(tracer, measurement, row.row)
     return InfluentialRow(**vars(row), words=words, key_words=key_words(words, row.score))

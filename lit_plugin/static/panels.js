@@ -28,12 +28,14 @@ const footerIfTall = `
   .module-container { container-type: size; }
   @container (max-height: 300px) { .module-footer { display: none; } }
 `;
-restyle("salience-map", `${footerIfTall} .slider-controls { display: none; }`);
+restyle("salience-map", `${footerIfTall} .slider-controls, color-legend + color-legend { display: none; }`);
 // The menus take 400 pixels by default, and the label menu offers nothing that "Explain" lacks.
 restyle("tda", `${footerIfTall}
   .controls-sidebar { width: 210px; }
   .controls-sidebar > div:first-child { display: none; }
 `);
+// Two models' answers go side by side.
+restyle("classification", "expansion-panel { display: inline-block; width: 49%; vertical-align: top; }");
 // The influence generator has a panel of its own.
 restyle("generator", `
   .generators-panel { width: 200px; }
@@ -50,13 +52,19 @@ swaps.updated = function (changes) {
 };
 
 // The table hides a model's outputs at first. Sorting by the gap finds the texts worth reading.
-const table = panel("data-table").prototype;
-const defaultKeys = Object.getOwnPropertyDescriptor(table, "defaultKeys").get;
-Object.defineProperty(table, "defaultKeys", {
-  get() {
-    return [...defaultKeys.call(this), ...this.keys.filter((key) => key.name.endsWith(":gap"))];
-  },
-});
+const isGap = (column) => column.name.endsWith(":gap");
+amendTable("keys", (columns) => columns.map((column) => (isGap(column) ? { name: column.name } : column)));
+amendTable("defaultKeys", (columns, table) => [...columns, ...table.keys.filter(isGap)]);
+
+function amendTable(property, amend) {
+  const table = panel("data-table").prototype;
+  const stock = Object.getOwnPropertyDescriptor(table, property).get;
+  Object.defineProperty(table, property, {
+    get() {
+      return amend(stock.call(this), this);
+    },
+  });
+}
 
 const rows = panel("tda").prototype;
 const { createEntries, updateToSelection } = rows;
