@@ -23,7 +23,6 @@ from humor_audit.models.batching import Row, row_length
 from humor_audit.progress import track
 
 DAMPING = 10.0
-CAUTION = 2.0
 QUERIES_AT_ONCE = 512
 
 
@@ -37,7 +36,7 @@ class Fit:
     margin: float
     """The training rows' mean absolute log-odds: the unit in which this model's confidence is measured."""
     residuals: Tensor
-    """[rows]: how hard each row pulls on the model during training."""
+    """[rows]: how hard each row pulls on the model during training, with a mean of 1."""
 
 
 class KernelEngine:
@@ -68,7 +67,8 @@ class KernelEngine:
         # A fine-tuned model fits nearly every row, so its margins alone understate how hard a row was.
         # The margin that ridge regression on the kernel reaches shows how much the other rows agree.
         agreed = 1 - DAMPING * solve(torch.ones_like(margins)[:, None])[:, 0]
-        return Fit(index, kernel, solve, unit, torch.sigmoid(-0.5 * margins / unit - agreed))
+        residuals = torch.sigmoid(-0.25 * margins / unit - 1.5 * agreed)
+        return Fit(index, kernel, solve, unit, residuals / residuals.mean())
 
     def scores(self, measurement: Measurement) -> Floats:
         """[queries, training rows]: the change in each query that each row's presence makes."""
@@ -131,9 +131,8 @@ class KernelEngine:
         """[training rows, queries]: a row moves the queries that are like it, and a hard row dulls them all."""
         fit = self._fit
         residuals = fit.residuals[:, None]
-        return fit.margin * residuals * alpha - CAUTION * (residuals - residuals.mean()) * sharpening / len(
-            residuals
-        )
+        noise = residuals.square()
+        return fit.margin * residuals * alpha - (noise - noise.mean()) * sharpening / len(residuals)
 
     def self_influence(self) -> Floats:
         fit = self._fit

@@ -20,7 +20,8 @@ from humor_audit.influence.layers import FrozenLinear, Precision, linear_layers
 from humor_audit.influence.weights import Replica
 from humor_audit.models.batching import Batch
 
-RANK = 72
+# Inputs vary in far more directions than the gradients of one figure do.
+INPUT_RANK, OUTPUT_RANK = 144, 36
 WORD_RANK = 16
 
 
@@ -44,8 +45,8 @@ class Gradients:
 class GradientTaps:
     """Takes over a replica's linear layers: a transformer's upper blocks, or all of a plain module's."""
 
-    def __init__(self, replica: Replica, rank: int = RANK, word_rank: int = WORD_RANK) -> None:
-        self.replica, self.rank = replica, rank
+    def __init__(self, replica: Replica, ranks: tuple[int, int] = (INPUT_RANK, OUTPUT_RANK)) -> None:
+        self.replica, self.ranks = replica, ranks
         self._entry: nn.Module | None = None
         scope = upper = replica.model
         if replica.transformer:
@@ -66,11 +67,10 @@ class GradientTaps:
         if not self.layers:
             raise InputError("The model has no linear layers, which influence is computed from.")
         self._generator = torch.Generator().manual_seed(0)
-        self.projections = [
-            (self._orthonormal(layer.weight.shape[1], rank), self._orthonormal(layer.weight.shape[0], rank))
-            for layer in self.layers
-        ]
-        self.word_projection = self._orthonormal(self.layers[0].weight.shape[1], word_rank)
+        self.input_bases = [self._orthonormal(layer.weight.shape[1], ranks[0]) for layer in self.layers]
+        self.output_bases = [self._orthonormal(layer.weight.shape[0], ranks[1]) for layer in self.layers]
+        self.word_basis = self._orthonormal(self.layers[0].weight.shape[1], WORD_RANK)
+        self._standardised = [(basis, basis.new_zeros(ranks[0])) for basis in self.input_bases]
 
     def _orthonormal(self, width: int, rank: int) -> Tensor:
         """[width, rank]. A layer narrower than the rank is embedded whole, so nothing of it is lost."""
@@ -82,14 +82,23 @@ class GradientTaps:
         for layer in self._frozen:
             layer.precision = precision
 
-    def skip_unread_tokens(self, gradients: Gradients) -> None:
-        """From now on, compute only the first token in layers where these gradients reached no other."""
-        for number, layer in enumerate(self.layers):
-            uses = [outputs for used, _, outputs in gradients.factors if used == number]
-            if self._entry and len(uses) == 1 and uses[0].shape[1] > 1 and uses[0][:, 0].any():
-                layer.first_token_only = not uses[0][:, 1:].any()
+    def standardise(self, means: Tensor, sizes: Tensor) -> None:
+        """From now on use `(a - mean) / size` for `a`. Both hold the layers' inputs end to end."""
+        widths = [len(basis) for basis in self.input_bases]
+        parts = (values.to(self.word_basis).split(widths) for values in (means, sizes))
+        self._standardised = [
+            (basis / size[:, None], (mean / size) @ basis)
+            for basis, mean, size in zip(self.input_bases, *parts, strict=True)
+        ]
 
-    def differentiate(self, batch: Batch, readout: Callable[[Tensor], Tensor]) -> Gradients:
+    def project_inputs(self, number: int, inputs: Tensor) -> Tensor:
+        basis, offset = self._standardised[number]
+        return (inputs @ basis).sub_(offset)
+
+    def differentiate(
+        self, batch: Batch, readout: Callable[[Tensor], Tensor], *, whole_inputs: bool = False
+    ) -> Gradients:
+        """With `whole_inputs`, the factors hold `a` in place of `aP`."""
         rows = len(next(iter(batch.values())))
         factors: list[tuple[int, Tensor, Tensor]] = []
         leaves: list[Tensor] = []
@@ -111,15 +120,13 @@ class GradientTaps:
                 leaves.append(output.requires_grad_())
                 output = output.clone()
 
-            def project(values: Tensor, projection: Tensor) -> Tensor:
-                tokens = values.detach().reshape(rows, -1, len(projection))
-                return (tokens[:, :1] if layer.first_token_only else tokens) @ projection
+            def by_token(values: Tensor) -> Tensor:
+                tokens = values.detach().reshape(rows, -1, values.shape[-1])
+                return tokens[:, :1] if layer.first_token_only else tokens
 
-            left, right = self.projections[number]
-            projected = project(inputs[0], left)
-            output.register_hook(
-                lambda gradient: factors.append((number, projected, project(gradient, right)))
-            )
+            left = by_token(inputs[0]) if whole_inputs else self.project_inputs(number, by_token(inputs[0]))
+            basis = self.output_bases[number]
+            output.register_hook(lambda gradient: factors.append((number, left, by_token(gradient) @ basis)))
             return output
 
         with ExitStack() as hooks, torch.enable_grad():
@@ -130,5 +137,5 @@ class GradientTaps:
             logits = self.replica.logits(batch)
             values = readout(logits)
             slope, entering, *_ = torch.autograd.grad(values.sum(), [logits, *leaves], allow_unused=True)
-        words = entering @ self.word_projection if self._entry and "input_ids" in batch else None
+        words = entering @ self.word_basis if self._entry and "input_ids" in batch else None
         return Gradients(values.detach(), (slope * logits.detach()).sum(1), factors, words)

@@ -19,14 +19,15 @@ from torch import Tensor, nn
 
 from humor_audit import processes
 from humor_audit.data.examples import Integers
-from humor_audit.influence.sketch import Calibration, Sketcher, Sketches
+from humor_audit.influence.calibration import Calibration
+from humor_audit.influence.sketch import Sketcher, Sketches
 from humor_audit.models.batching import Row, row_length
 from humor_audit.progress import track
 from humor_audit.storage import written_atomically
 
 INDEX_VERSION = 1
 SHARD_ROWS = 512
-CALIBRATION_ROWS = 32
+CALIBRATION_ROWS, CALIBRATION_TOKENS = 32, 1024
 
 Record = TypeVar("Record", Sketches, Calibration)
 
@@ -63,12 +64,14 @@ class Index:
         self.order = np.lexsort((hashes, [-row_length(row) for row in rows]))
         """For each place in the index, the position of its row."""
         taps = sketcher.taps
-        shape = (len(taps.layers), taps.rank, taps.word_projection.shape[1], SHARD_ROWS, CALIBRATION_ROWS)
+        shape = (len(taps.layers), taps.ranks, taps.word_basis.shape, SHARD_ROWS)
         content = xxhash.xxh3_128_hexdigest(np.sort(hashes).tobytes())
         key = fingerprint({}, model_key, content, shape, sketcher.precision, taps.replica.device.type)
         self._folder = cache / f"v{INDEX_VERSION}-{key}" if cache else None
 
         sample = np.argsort(hashes, kind="stable")[:CALIBRATION_ROWS]
+        tokens = np.cumsum([row_length(rows[position]) for position in sample])
+        sample = sample[: max(4, int(np.searchsorted(tokens, CALIBRATION_TOKENS)))]
         (calibration,) = self._obtain(
             Calibration,
             1,

@@ -75,10 +75,8 @@ class Kernel:
         columns = (slots[:, None] * rank + torch.arange(rank)).flatten()
         values = (vectors[known].float() * self._word_factors[slots, None]).flatten()
         shape = (len(counts), max(1, len(self._vocabulary)) * rank)
-        matrix = torch.sparse_coo_tensor(
-            torch.stack([owners, columns]), values, shape, check_invariants=False
-        )
-        return matrix.to(self.device)
+        with torch.sparse.check_sparse_tensor_invariants(enable=False):
+            return torch.sparse_coo_tensor(torch.stack([owners, columns]), values, shape).to(self.device)
 
 
 def _compressed(matrix: Tensor) -> Tensor:

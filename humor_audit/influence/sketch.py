@@ -1,7 +1,7 @@
 """A row's gradient in a few kilobytes: all layers added into one dense vector, and its words kept apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import torch
@@ -9,7 +9,8 @@ from torch import Tensor
 
 from humor_audit.data.examples import Integers
 from humor_audit.errors import DivergenceError
-from humor_audit.influence.gradients import Gradients, GradientTaps
+from humor_audit.influence.calibration import Calibration, calibrated
+from humor_audit.influence.gradients import WORD_RANK, Gradients, GradientTaps
 from humor_audit.influence.layers import Precision
 from humor_audit.influence.measurement import Readout, log_odds
 from humor_audit.models.batching import Batch, Row, batches_by_length
@@ -24,7 +25,7 @@ MIN_ROUNDED_COSINE = 0.97
 @dataclass(frozen=True)
 class Sketches:
     dense: Tensor
-    """[rows, rank * rank]"""
+    """[rows, input rank * output rank]"""
     sharpening: Tensor
     """[rows]"""
     values: Tensor
@@ -46,18 +47,6 @@ class Sketches:
         )
 
 
-@dataclass(frozen=True)
-class Calibration:
-    """What a sample of the training rows settled. Queries must be sketched with the same values."""
-
-    scales: Tensor
-    """[layers + 1]: the root mean square of each layer's sketch, then of the word gradients."""
-    first_token_only: Tensor
-    """[layers]"""
-    rounded: Tensor
-    """[]: whether the fast precision is accurate enough for this model."""
-
-
 class Sketcher:
     def __init__(self, taps: GradientTaps, precision: Precision) -> None:
         self.taps, self.precision = taps, precision
@@ -65,32 +54,26 @@ class Sketcher:
         self._scales: list[float] = []
 
     def calibrate(self, rows: Sequence[Row], classes: Integers) -> Calibration:
-        """Measure on a sample of training rows, and `adopt` the result."""
-        taps = self.taps
-        groups = batches_by_length(rows, self.batch_tokens // 2)
-        exact = [self._differentiate(rows, classes, group, log_odds) for group in groups]
-        squares = torch.zeros(len(taps.layers) + 1, dtype=torch.float64)
-        for _, gradients in exact:
-            for number, inputs, outputs in gradients.factors:
-                squares[number] += float((inputs.mT @ outputs).square().mean((1, 2)).sum())
-            squares[-1] += 0.0 if gradients.words is None else float(gradients.words.square().sum())
-        scales = (squares / len(rows)).sqrt().clamp_min(1e-30)
-        taps.skip_unread_tokens(exact[0][1])
-        unread = torch.tensor([layer.first_token_only for layer in taps.layers])
-        calibration = Calibration(scales, unread, torch.tensor(self.precision != "float32"))
-        self.adopt(calibration)
-        if calibration.rounded:
-            wanted = torch.cat([self._dense(gradients) for _, gradients in exact])
-            rounded = torch.cat(
-                [self._dense(self._differentiate(rows, classes, group, log_odds)[1]) for group in groups]
-            )
-            agreement = torch.cosine_similarity(wanted, rounded).mean()
-            calibration = Calibration(scales, unread, (agreement >= MIN_ROUNDED_COSINE).cpu())
-            self.adopt(calibration)
-        return calibration
+        """Measure on a small sample of training rows."""
+        taps, groups = self.taps, batches_by_length(rows, self.batch_tokens // 4)
+        taps.use_precision("float32")
+        exact = [
+            self._differentiate(rows, classes, group, log_odds, whole_inputs=True)[1] for group in groups
+        ]
+        calibration, projected = calibrated(taps, exact)
+        if self.precision == "float32":
+            return calibration
+        rounded = replace(calibration, rounded=torch.tensor(True))
+        self.adopt(rounded)
+        fast = [self._differentiate(rows, classes, group, log_odds)[1] for group in groups]
+        agreement = torch.cosine_similarity(
+            *(torch.cat([*map(self._dense, side)]) for side in (projected, fast))
+        )
+        return rounded if agreement.mean() >= MIN_ROUNDED_COSINE else calibration
 
     def adopt(self, calibration: Calibration) -> None:
         self._scales = calibration.scales.tolist()
+        self.taps.standardise(calibration.input_means, calibration.input_sizes)
         self.taps.use_precision(self.precision if calibration.rounded else "float32")
         for layer, unread in zip(self.taps.layers, calibration.first_token_only.tolist(), strict=True):
             layer.first_token_only = unread
@@ -107,8 +90,8 @@ class Sketcher:
     def sketch_tokens(self, row: Row, label: int) -> Sketches:
         """One sketch for each token of a row. They add up to the row's."""
         batch, gradients = self._differentiate([row], np.array([label]), np.array([0]), log_odds)
-        ids, rank = batch["input_ids"][0], self.taps.rank
-        dense = gradients.values.new_zeros(len(ids), rank, rank)
+        ids = batch["input_ids"][0]
+        dense = gradients.values.new_zeros(len(ids), *self.taps.ranks)
         for number, inputs, outputs in gradients.factors:
             dense[: inputs.shape[1]] += inputs[0, :, :, None] * outputs[0, :, None, :] / self._scales[number]
         assert gradients.words is not None
@@ -119,16 +102,16 @@ class Sketcher:
         )
 
     def _differentiate(
-        self, rows: Sequence[Row], classes: Integers, group: Integers, readout: Readout
+        self, rows: Sequence[Row], classes: Integers, group: Integers, readout: Readout, **options: bool
     ) -> tuple[Batch, Gradients]:
         replica = self.taps.replica
         batch = replica.collate([rows[position] for position in group])
         own = torch.as_tensor(classes[group], device=replica.device)
-        return batch, self.taps.differentiate(batch, lambda logits: readout(logits, own))
+        return batch, self.taps.differentiate(batch, lambda logits: readout(logits, own), **options)
 
     def _dense(self, gradients: Gradients) -> Tensor:
         """Each layer counts equally, as under Adam, whose steps do not depend on a gradient's size."""
-        dense = gradients.values.new_zeros(len(gradients.values), self.taps.rank, self.taps.rank)
+        dense = gradients.values.new_zeros(len(gradients.values), *self.taps.ranks)
         for number, inputs, outputs in gradients.factors:
             dense.baddbmm_(inputs.mT, outputs, alpha=1 / self._scales[number])
         return dense.flatten(1)
@@ -140,7 +123,7 @@ class Sketcher:
             return (
                 torch.zeros(rows),
                 torch.zeros(0),
-                gradients.values.new_zeros(0, self.taps.word_projection.shape[1]),
+                gradients.values.new_zeros(0, WORD_RANK),
             )
         ids = batch["input_ids"]
         real = batch.get("attention_mask", torch.ones_like(ids)).bool()

@@ -46,12 +46,14 @@ class Replica:
             self._move_halfway_to(base_weights(self.transformer, base_model))
 
     def _move_halfway_to(self, start: dict[str, Tensor]) -> None:
+        """Word embeddings go all the way back: halfway, a rare word would still give away its row's label."""
+        words = self.transformer.get_input_embeddings().weight
         for name, weight in self.transformer.base_model.named_parameters():
-            if name in start:
+            if name in start and "pooler" not in name:  # The pooler is a part of the head.
                 # Words that were added to the vocabulary have no start, and stay as they are.
-                halfway, known = weight.clone(), len(start[name])
-                halfway[:known].lerp_(start.pop(name).to(weight), 0.5)
-                weight.data = halfway
+                moved, known = weight.clone(), len(start[name])
+                moved[:known].lerp_(start.pop(name).to(weight), 1.0 if weight is words else 0.5)
+                weight.data = moved
 
     def collate(self, rows: list[Row]) -> Batch:
         pad_id = getattr(self.transformer.config, "pad_token_id", None) if self.transformer else None
