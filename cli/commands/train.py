@@ -33,7 +33,7 @@ from ..working import note, working
 def train(
     train: str, out: Path, test: str | None, columns: Columns, device: str | None, **recipe: Any
 ) -> None:
-    """Fine-tune a classifier and save it as a Hugging Face folder."""
+    """Fine-tune a classifier and save it as a Hugging Face folder, with the data map of its rows."""
     from dataclasses import replace
 
     from humor_audit.data.examples import load_examples

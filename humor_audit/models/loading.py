@@ -12,6 +12,7 @@ from humor_audit.models.adapters import load_merged
 from humor_audit.models.ancestry import base_in_model_card
 from humor_audit.models.checkpoints import adapter_base, load_network, load_tokenizer, quietly, side_file
 from humor_audit.models.classifier import Classifier, HeadClassifier
+from humor_audit.models.data_map import DataMap
 from humor_audit.models.hardware import choose_device
 from humor_audit.models.prompting import PromptClassifier
 from humor_audit.models.recipe import RECIPE_FILE, Recipe
@@ -132,7 +133,9 @@ def write_classifier(classifier: Classifier, folder: Path) -> None:
         classifier.recipe.save(folder)
 
 
-def save_classifier(classifier: Classifier, folder: PathLike) -> None:
+def save_classifier(classifier: Classifier, folder: PathLike, data_map: DataMap | None = None) -> None:
     check_output_folder(folder)
     with written_atomically(folder) as draft:
         write_classifier(classifier, draft)
+        if data_map:
+            data_map.save(draft)

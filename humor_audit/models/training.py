@@ -12,11 +12,12 @@ from transformers import get_linear_schedule_with_warmup
 
 from humor_audit import processes
 from humor_audit.data.columns import Columns
-from humor_audit.data.examples import Examples, Integers, load_examples
+from humor_audit.data.examples import Examples, Floats, Integers, load_examples
 from humor_audit.data.labels import order_classes
 from humor_audit.errors import DivergenceError, InputError
 from humor_audit.models.batching import batches_by_length
 from humor_audit.models.classifier import Classifier, Reading
+from humor_audit.models.data_map import DataMap
 from humor_audit.models.hardware import has_bfloat16, tokens_per_batch
 from humor_audit.models.loading import new_classifier, save_classifier
 from humor_audit.models.recipe import Recipe
@@ -52,6 +53,33 @@ class Callback:
         """Called with the classifier in evaluation mode."""
 
 
+class MapRecorder(Callback):
+    """Records the data map from the training passes themselves, so it needs no pass of its own."""
+
+    def __init__(self, examples: Examples) -> None:
+        self.examples = examples
+        self._steps: list[tuple[Integers, Tensor, Tensor]] = []
+        self._epochs: list[Floats] = []
+
+    def after_step(self, step: Step) -> None:
+        self._steps.append((step.positions, step.reading.logits.detach(), step.targets))
+
+    def after_epoch(self, epoch: int, classifier: Classifier) -> None:
+        own = np.zeros((2, len(self.examples)), np.float32)
+        if self._steps:  # With more processes than a batch has rows, some read none.
+            positions, parts, labels = zip(*self._steps, strict=True)
+            logits, targets = torch.cat(parts).float(), torch.cat(labels)
+            probability = logits.softmax(1).gather(1, targets[:, None])[:, 0]
+            measured = torch.stack([probability, logits.argmax(1) == targets])
+            own[:, np.concatenate(positions)] = measured.cpu().numpy()
+        # Each row was read by one process, and is zero in the others.
+        self._epochs.append(np.sum(processes.gather(own), 0))
+        self._steps = []
+
+    def data_map(self) -> DataMap:
+        return DataMap.of(self.examples, *np.stack(self._epochs, 1))
+
+
 def train(
     data: Any,
     recipe: Recipe | None = None,
@@ -60,15 +88,16 @@ def train(
     columns: Columns | None = None,
     device: str | None = None,
 ) -> Classifier:
-    """Train a classifier on `data` and, with `out`, save it there as an ordinary Hugging Face folder."""
+    """Train a classifier on `data` and, with `out`, save it and its data map as a Hugging Face folder."""
     recipe = recipe or Recipe()
     if out:
         check_output_folder(out)
     examples = load_examples(data, columns)
     classifier = new_classifier(recipe, classes_of(examples), device)
-    fit(classifier, draw_shots(examples, recipe))
+    recorder = MapRecorder(draw_shots(examples, recipe))
+    fit(classifier, recorder.examples, callbacks=[recorder])
     if out and processes.rank() == 0:
-        save_classifier(classifier, out)
+        save_classifier(classifier, out, recorder.data_map())
     classifier.name = str(out or f"{recipe.base_model}, trained on {examples.table.name}")
     return classifier
 
