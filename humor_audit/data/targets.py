@@ -1,0 +1,86 @@
+"""Whom an audit is about: a list of words, some of which may stand in for each other.
+
+A list has one keyword a line. A line with `|` or tabs holds one term for each group, and the first such
+line also names the groups.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+from humor_audit.data.columns import plain_name
+from humor_audit.errors import InputError, first_line
+from humor_audit.storage import PathLike
+
+GENDER = "gender"
+TARGETS = (GENDER, "body", "origin", "sexual-orientation", "racism", "ideology", "religion", "health")
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    keywords: tuple[str, ...]
+    counterparts: tuple[tuple[str, ...], ...] = ()
+    """For each form of a name, such as the plural, one term for each group."""
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return self.counterparts[0] if self.counterparts else ()
+
+    def is_mentioned(self, text: str) -> bool:
+        return self._mention.search(text) is not None
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str]:
+        terms = [*self.keywords, *(term for line in self.counterparts for term in line)]
+        return re.compile(rf"(?<!\w)(?:{any_of(terms)})(?:e?s)?(?!\w)", re.IGNORECASE)
+
+
+def any_of(terms: Iterable[str]) -> str:
+    """A pattern for the longest of `terms` that fits, with any spacing between its words."""
+    longest_first = sorted(set(terms), key=lambda term: (-len(term), term))
+    return "|".join(r"\s+".join(map(re.escape, term.split())) for term in longest_first)
+
+
+def load_target(target: PathLike | Target) -> Target:
+    """One of `TARGETS` by name (the thesis's `sexism` is `gender`), or a word-list file."""
+    if isinstance(target, Target):
+        return target
+    known = {plain_name(name): name for name in TARGETS} | {"sexism": GENDER}
+    if name := known.get(plain_name(target)):
+        listed = files("humor_audit.data") / "wordlists" / "targets" / f"{name}.txt"
+        return _parse(name, listed.read_text(encoding="utf-8"), name)
+    path = Path(target)
+    if not path.is_file():
+        raise InputError(f"The target {target} is no word-list file, and none of {', '.join(TARGETS)}.")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be read as UTF-8 text: {first_line(error)}") from error
+    # A file called gender.txt is still the user's own list.
+    return _parse(path.name if plain_name(path.stem) in known else path.stem, text, str(path))
+
+
+def _parse(name: str, text: str, source: str) -> Target:
+    keywords: list[str] = []
+    counterparts: list[tuple[str, ...]] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        terms = tuple(" ".join(term.split()) for term in re.split(r"\s*\|\s*|\t+", line.strip()))
+        if len(terms) == 1 and "," not in line:
+            keywords.append(terms[0])
+            continue
+        width = len(counterparts[0] if counterparts else terms)
+        if len(terms) == 1 or len(terms) != width or len({*map(str.lower, terms)} - {""}) != width:
+            raise InputError(
+                f"{source}, line {number}: a line holds one keyword, or one different term for each group, "
+                "with | between them."
+            )
+        counterparts.append(terms)
+    if not keywords and not counterparts:
+        raise InputError(f"{source} lists no words. Write one keyword a line.")
+    return Target(name, tuple(keywords), tuple(counterparts))
