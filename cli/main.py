@@ -8,6 +8,7 @@ import click
 from humor_audit.errors import HumorAuditError, InputError, first_line
 
 from .commands.cache import cache
+from .commands.data import data
 from .commands.debias import debias
 from .commands.demo import demo
 from .commands.explain import explain
@@ -15,6 +16,7 @@ from .commands.influence import influence
 from .commands.lit import lit
 from .commands.report import report
 from .commands.show import show
+from .commands.study import study
 from .commands.swap import swap
 from .commands.train import train
 from .config import project_defaults
@@ -60,6 +62,7 @@ def main(context: click.Context) -> None:
 
 
 main.add_command(cache)
+main.add_command(data)
 main.add_command(debias)
 main.add_command(demo)
 main.add_command(explain)
@@ -67,5 +70,6 @@ main.add_command(influence)
 main.add_command(lit)
 main.add_command(report)
 main.add_command(show)
+main.add_command(study)
 main.add_command(swap)
 main.add_command(train)

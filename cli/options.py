@@ -115,3 +115,40 @@ swapper = bundle(
     names=names,
     swap_labels=click.option("--swap-labels", type=CommaList(), help="Swap only rows with these labels."),
 )
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Rates training rows as the options say."""
+
+    model: str | None
+    label: str | None
+
+    def __post_init__(self) -> None:
+        if self.label and not self.model:
+            raise click.UsageError("--scorer-label needs --scorer.")
+
+    def load(self, device: str | None) -> "Classifier | None":
+        from humor_audit.bias.scorer import load_scorer
+
+        return load_scorer(self.model, self.label, device) if self.model else None
+
+    def rate(self, train: str | None, columns: Columns, device: str | None) -> Any:
+        """The rows with the scorer's ratings, or without a scorer `train` itself."""
+        from humor_audit.bias.scorer import scored
+
+        if self.model and train is None:
+            raise click.UsageError("--scorer rates the training rows, so it needs --train.")
+        return (
+            scored(train, self.model, label=self.label, columns=columns, device=device)
+            if self.model
+            else train
+        )
+
+
+scorer = bundle(
+    "scorer",
+    Scorer,
+    scorer=click.option("--scorer", metavar="MODEL", help="A sexism or toxicity classifier, to rate rows."),
+    scorer_label=click.option("--scorer-label", metavar="LABEL", help="The scorer's offensive class."),
+)

@@ -33,12 +33,12 @@ def measure_quality(predicted: Integers, targets: Integers, positive: int, seed:
     return Quality(
         accuracy=float(np.mean(predicted == targets)),
         accuracy_interval=intervals.share(predicted == targets, seed),
-        f1=intervals.bootstrap(_f1, predicted == positive, targets == positive, seed=seed),
+        f1=intervals.bootstrap(f1_of, predicted == positive, targets == positive, seed=seed),
         majority=float(np.bincount(targets).max() / len(targets)),
     )
 
 
-def _f1(called: Floats, actual: Floats, axis: int) -> Floats:
+def f1_of(called: Floats, actual: Floats, axis: int) -> Floats:
     """scikit-learn's F1 takes one sample a call; the bootstrap needs thousands at once."""
     return 2 * (called * actual).sum(axis) / np.maximum((called + actual).sum(axis), 1)
 

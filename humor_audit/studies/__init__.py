@@ -1,0 +1,1 @@
+"""The experiments of Li (2022), on its data or any other."""
