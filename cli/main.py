@@ -7,6 +7,7 @@ import click
 
 from humor_audit.errors import HumorAuditError, InputError, first_line
 
+from .commands.artifacts import artifacts
 from .commands.cache import cache
 from .commands.data import data
 from .commands.debias import debias
@@ -14,6 +15,7 @@ from .commands.demo import demo
 from .commands.explain import explain
 from .commands.influence import influence
 from .commands.lit import lit
+from .commands.probe import probe
 from .commands.report import report
 from .commands.show import show
 from .commands.study import study
@@ -61,6 +63,7 @@ def main(context: click.Context) -> None:
     context.default_map = project_defaults(main)
 
 
+main.add_command(artifacts)
 main.add_command(cache)
 main.add_command(data)
 main.add_command(debias)
@@ -68,6 +71,7 @@ main.add_command(demo)
 main.add_command(explain)
 main.add_command(influence)
 main.add_command(lit)
+main.add_command(probe)
 main.add_command(report)
 main.add_command(show)
 main.add_command(study)
