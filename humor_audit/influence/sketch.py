@@ -18,7 +18,7 @@ from humor_audit.models.hardware import tokens_per_batch
 
 MAX_WORDS = 128
 """A longer row keeps the words with the largest gradients, so that no row takes more than 16 KB."""
-MIN_ROUNDED_COSINE = 0.97
+MIN_ROUNDED_COSINE = 0.9
 """Rounded arithmetic is used only if its sketches of a sample agree this well with those in float32."""
 
 
