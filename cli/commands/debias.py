@@ -27,7 +27,30 @@ _STRATEGIES = "\b\nStrategies:\n" + "\n".join(f"  {name}: {own.summary}" for nam
     help="What to do to a chosen row.  [default: swap; for all, add]",
 )
 @click.option("--count", type=click.IntRange(1), help="Rows to edit.  [default: 100; for guided, solved for]")
-@click.option("--weight", type=click.FloatRange(0), help="Of the logit pairing loss.  [default: 0.5]")
+@click.option(
+    "--weight",
+    type=click.FloatRange(0),
+    help="Of the pairing loss, the bias-only model or the adversary.  [default: 0.5, 1 and 0.25]",
+)
+@click.option(
+    "--keep", type=float, metavar="0..1", help="The share of rows that a filter keeps.  [default: 0.5]"
+)
+@click.option(
+    "--region",
+    type=click.Choice(["ambiguous", "hard", "easy"]),
+    help="What cartography keeps.  [default: ambiguous]",
+)
+@click.option(
+    "--bias-only",
+    metavar="INPUT",
+    help="For product-of-experts: a pair's column, setup, punchline, bag-of-words, profanity, identity or a "
+    "file of words.  [default: the pair's second text, or bag-of-words]",
+)
+@click.option(
+    "--attribute",
+    metavar="NAME",
+    help="For adversarial: a column, profanity, identity or a file of words.  [default: the named group]",
+)
 @click.option("--dry-run", is_flag=True, help="Show the edits and write edits.csv, for review; then stop.")
 @click.option("--edits", metavar="FILE", help="Apply a reviewed edits.csv.")
 @click.option("--challenge", metavar="TABLE", help="Also compare accuracy on these rows.")
@@ -53,7 +76,7 @@ def debias(
     load: options.Loader,
     **settings: Any,
 ) -> None:
-    """Repair a model's gap, and check the repair by retraining.
+    """Repair a model's gap or shortcut, and check the repair by retraining.
 
     Writes model/, the edited training file, edits.csv and report.json into --out. The exit status is 1 if
     the repair did not help, and 3 if the evidence is too little to tell.
@@ -67,6 +90,14 @@ def debias(
     run.check_out(out, settings["edits"])
     written = ("model", "report.json", run.EDITS_FILE, "train" + Path(train).suffix)
     views.check(inputs, reserved=[out, *(out / name for name in written)])
+    if (
+        settings["strategy"]
+        and STRATEGIES[settings["strategy"]].needs_challenge
+        and not settings["challenge"]
+    ):
+        note(
+            "Without --challenge this repair gets no verdict. `artifacts --hard-rows` writes a challenge set."
+        )
     if dry_run:
         with working():
             proposal = run.propose(load(model), train, test, **settings)

@@ -5,7 +5,6 @@ cheapest remedy is to rely less on every word, which costs accuracy. Tying gives
 embedding instead, and leaves to pairing the words that a tokenizer splits.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,14 +15,13 @@ from scipy.cluster.hierarchy import DisjointSet
 from torch import Tensor
 
 from humor_audit.data.examples import Examples, Integers
-from humor_audit.errors import InputError
 from humor_audit.models.batching import Row
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.training import Objective, Step
 from humor_audit.repair.choosing import swappable_rows
 from humor_audit.repair.edits import PAIRED, Edit, make_edits
 from humor_audit.repair.job import Job
-from humor_audit.repair.plan import Repair
+from humor_audit.repair.plan import Repair, check_weight
 
 WEIGHT = 0.5
 
@@ -41,8 +39,7 @@ def tie_words(job: Job, *, weight: float = WEIGHT) -> Repair:
 
 def from_edits(job: Job, edits: Sequence[Edit], *, weight: float = WEIGHT) -> Repair:
     """The repair that a list of edits stands for."""
-    if not 0 <= weight < math.inf:
-        raise InputError(f"--weight must be 0 or more, not {weight}.")
+    check_weight(weight)
     paired = any(edit.action in PAIRED for edit in edits)
     return Repair(tuple(edits), partial(LogitPairing, weight=weight) if paired else None)
 

@@ -1,10 +1,12 @@
 """What a strategy returns: a change to the training rows, to the loss, or to both."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from humor_audit.data.examples import Examples, Floats
+from humor_audit.errors import InputError
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.training import Objective
 from humor_audit.repair.edits import Edit
@@ -24,6 +26,8 @@ class Probe:
     name: str
     per_row: Callable[[Classifier, Examples], Floats]
     """One value from 0 to 1 for each verifying row, such as whether an attribute could be read from it."""
+    check: Callable[[Examples], object] | None = None
+    """Refuses verifying rows that cannot give the figure, before any retraining."""
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,8 @@ class Repair:
     aim: Aim = "gap"
     probe: Probe | None = None
     notes: tuple[str, ...] = ()
+
+
+def check_weight(weight: float) -> None:
+    if not 0 <= weight < math.inf:
+        raise InputError(f"--weight must be 0 or more, not {weight}.")

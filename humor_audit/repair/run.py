@@ -123,6 +123,10 @@ def propose(
     job = Job(classifier, training, guide, swapper, positive, recipe, all_seeds, method, cache_dir)
     verifier = Verifier(job, verifying, challenging)
     repair = plan(job)
+    if edits is not None and strategy and find_strategy(strategy).needs_challenge:
+        repair = replace(repair, aim="challenge")
+    if repair.probe and repair.probe.check:
+        repair.probe.check(verifying)
     return Proposal(name, repair, verifier, guide_seed, (*notes, *repair.notes, *_caveats(verifier, repair)))
 
 

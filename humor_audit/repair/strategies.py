@@ -24,6 +24,8 @@ class Strategy:
     summary: str
     guided: bool = False
     """Whether it reads test rows. It then gets half of them, and only the other half verifies it."""
+    needs_challenge: bool = False
+    """Whether it repairs a shortcut, which only a challenge set can verify."""
 
     def planner(self, settings: Mapping[str, Any], name: str) -> Callable[["Job"], "Repair"]:
         return with_settings(
@@ -39,6 +41,12 @@ STRATEGIES = {
     "thesis": Strategy("choosing:thesis_rows", "edit the most influential rows with offense above 1", True),
     "random": Strategy("choosing:random_rows", "edit random rows"),
     "all": Strategy("choosing:all_rows", "add a swapped copy of every row that has one"),
+    "aflite": Strategy("aflite:filter_easy_rows", "drop the rows that are too easy", needs_challenge=True),
+    "cartography": Strategy("cartography:keep_region", "keep a region of the data map", needs_challenge=True),
+    "product-of-experts": Strategy(
+        "experts:product_of_experts", "learn only what a bias-only model misses", needs_challenge=True
+    ),
+    "adversarial": Strategy("adversary:hide_attribute", "hide an attribute from the representation"),
 }
 
 
