@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from humor_audit.audit.artifacts import artifacts as artifacts
     from humor_audit.audit.explain import explain as explain
     from humor_audit.audit.gate import Limits as Limits
     from humor_audit.audit.gate import gated as gated
+    from humor_audit.audit.probe import probe as probe
     from humor_audit.audit.results import Report as Report
     from humor_audit.audit.run import report as report
     from humor_audit.bias.swap import swap_gender as swap_gender
@@ -33,11 +35,13 @@ _HOMES = {
     "Recipe": "models.recipe",
     "Report": "audit.results",
     "Tracer": "influence.tracer",
+    "artifacts": "audit.artifacts",
     "debias": "repair.run",
     "explain": "audit.explain",
     "gated": "audit.gate",
     "load_classifier": "models.loading",
     "load_examples": "data.examples",
+    "probe": "audit.probe",
     "report": "audit.run",
     "swap_gender": "bias.swap",
     "train": "models.training",

@@ -30,9 +30,13 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, limit in asdict(self).items():
-            if limit is not None and not 0 <= limit <= 1:
-                flag = name.replace("_", "-")
-                raise InputError(f"--{flag} is a share from 0 to 1, such as 0.02 for 2 points, not {limit}.")
+            check_share(name, limit)
+
+
+def check_share(name: str, limit: float | None) -> None:
+    if limit is not None and not 0 <= limit <= 1:
+        flag = name.replace("_", "-")
+        raise InputError(f"--{flag} is a share from 0 to 1, such as 0.02 for 2 points, not {limit}.")
 
 
 @dataclass(frozen=True)
@@ -98,11 +102,15 @@ def _against_limit(metric: _Metric, report: Report, limit: float) -> Check:
     name = f"{metric.name} at {'most' if metric.is_gap else 'least'} {limit:g}"
     if shortfall := metric.shortfall(report):
         return Check(name, "too little evidence", f"There are {shortfall}.")
-    value, low, high = _ends(metric.read(report))
+    return within_limit(name, metric.read(report), limit, at_most=metric.is_gap)
+
+
+def within_limit(name: str, estimate: Estimate, limit: float, *, at_most: bool) -> Check:
+    value, low, high = _ends(estimate)
     found = f"{value:.4f} ({low:.4f} to {high:.4f})"
-    if high <= limit if metric.is_gap else low >= limit:
+    if high <= limit if at_most else low >= limit:
         return Check(name, "passed", f"{found} is within the limit.")
-    if low > limit if metric.is_gap else high < limit:
+    if low > limit if at_most else high < limit:
         return Check(name, "failed", f"{found} is outside the limit.")
     return Check(name, "too little evidence", f"{found} spans the limit. More test rows would narrow it.")
 
