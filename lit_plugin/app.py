@@ -21,6 +21,7 @@ from humor_audit.errors import HumorAuditError, InputError
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
 from humor_audit.models.classifier import Classifier
+from humor_audit.models.data_map import stored_map
 from humor_audit.models.loading import load_classifier
 from humor_audit.storage import PathLike
 from lit_plugin.dataset import LitDataset
@@ -43,7 +44,7 @@ class AuditApp(LitApp):
         logging.getLogger("absl").setLevel(logging.ERROR)  # LIT warns of every text that it has not cached.
         super().__init__(
             models,
-            {"test": dataset},
+            {"test": dataset} | _mapped_training_rows(models),
             generators={"Gender swap": GenderSwap()} | ({"Influence": InfluentialRows()} if tracers else {}),
             interpreters={
                 **word_salience(seed),
@@ -83,6 +84,15 @@ class AuditApp(LitApp):
             return app.respond(request, f"{message}\n\nDetails: none.", "text/plain", status)
 
         return guarded
+
+
+def _mapped_training_rows(models: Mapping[str, LitModel]) -> dict[str, LitDataset]:
+    """A data set for each model that has a data map of its training rows."""
+    return {
+        "train" if len(models) == 1 else f"train-{name}": LitDataset(rows, None, model.swapper, found)
+        for name, model in models.items()
+        if model.tracer and (found := stored_map(model.classifier.name, rows := model.tracer.examples))
+    }
 
 
 def build_app(

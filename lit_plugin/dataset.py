@@ -12,6 +12,7 @@ from humor_audit.bias.pairs import Swapper
 from humor_audit.data.columns import Columns
 from humor_audit.data.examples import Text, from_segments, load_examples, segments
 from humor_audit.data.labels import order_classes
+from humor_audit.models.data_map import MEASURES, REGIONS, DataMap
 
 Example = Mapping[str, Any]
 TEXT_FIELDS = ("text", "pair")
@@ -28,7 +29,13 @@ def text_fields(text: Text) -> dict[str, str]:
 class LitDataset(lit_dataset.Dataset):
     """Anything that `load_examples` reads. `gender` says whom a text names, for slicing."""
 
-    def __init__(self, source: Any, columns: Columns | None = None, swapper: Swapper | None = None) -> None:
+    def __init__(
+        self,
+        source: Any,
+        columns: Columns | None = None,
+        swapper: Swapper | None = None,
+        data_map: DataMap | None = None,
+    ) -> None:
         self.rows = rows = load_examples(source, columns, split="test")
         swapper = swapper or Swapper()
         spec = {
@@ -46,4 +53,11 @@ class LitDataset(lit_dataset.Dataset):
             spec["offense"] = types.Scalar(required=False)
             for example, rating in zip(examples, rows.offense.tolist(), strict=True):
                 example["offense"] = None if math.isnan(rating) else rating
+        if data_map:
+            spec |= {name: types.Scalar(required=False) for name in MEASURES}
+            spec["region"] = types.CategoryLabel(vocab=list(REGIONS), required=False)
+            for at, (example, region) in enumerate(zip(examples, data_map.regions, strict=True)):
+                example |= {name: float(getattr(data_map, name)[at]) for name in MEASURES} | {
+                    "region": region
+                }
         super().__init__(spec, examples, f"{len(rows):,} rows of {rows.table.name}")
