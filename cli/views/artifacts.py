@@ -25,8 +25,8 @@ def _baselines(report: ArtifactReport) -> Section:
     bars |= {own.part: own.accuracy for own in report.baselines}
     return Section(
         "Partial-input baselines",
-        f"{model} on one part of each text, and judged on {report.judged_rows:,} {judged}. The commonest label "
-        f"scores {report.majority:.1%}. Brackets hold 95% intervals.",
+        f"{model} on one part of each text, and judged on {report.judged_rows:,} {judged}. "
+        f"The commonest label scores {report.majority:.1%}. Brackets hold 95% intervals.",
         Table(("Input", "Accuracy", "Lead over the commonest label"), rows),
         plots=[Plot("Accuracy, with 95% intervals", "bars", [estimates("", bars)], y_label="%")],
     )

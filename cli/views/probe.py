@@ -47,7 +47,7 @@ def _details(test: Behaviour) -> list[Section]:
     most = f" Most failures: {'; '.join(groups[:_NAMED_GROUPS])}." if groups else ""
     sections = [Section(f"{test.name}: worst cases", test.description + most, _worst(test.worst))]
     if test.causes:
-        introduction = "These push the worst cases furthest towards their wrong class."
+        introduction = f"These push the failing cases furthest towards {test.worst[0].predicted}."
         sections.append(Section(f"{test.name}: training rows", introduction, rows_table(test.causes)))
     return sections
 

@@ -71,7 +71,7 @@ class ArtifactReport(Stored):
     baselines: tuple[Baseline, ...]
     giveaway_count: int
     giveaways: tuple[Giveaway, ...]
-    """The surest for each label and column."""
+    """The strongest for each label and column."""
     data_map: MapSummary | None
     notes: tuple[str, ...] = ()
 
@@ -129,7 +129,7 @@ def artifacts(
         majority=majority,
         baselines=baselines,
         giveaway_count=len(found),
-        giveaways=_surest(found, classes_of(training), top),
+        giveaways=_strongest(found, classes_of(training), top),
         data_map=mapped,
         notes=tuple(notes),
     )
@@ -183,7 +183,7 @@ def _summary(found: DataMap, examples: Examples, top: int, seed: int) -> MapSumm
     return MapSummary(found.epochs, tuple(map(region, REGIONS)), tuple(hardest))
 
 
-def _surest(found: Sequence[Giveaway], classes: Sequence[str], top: int) -> tuple[Giveaway, ...]:
+def _strongest(found: Sequence[Giveaway], classes: Sequence[str], top: int) -> tuple[Giveaway, ...]:
     listed: Counter[tuple[str, str]] = Counter()
     kept = []
     for giveaway in found:
@@ -196,8 +196,8 @@ def _surest(found: Sequence[Giveaway], classes: Sequence[str], top: int) -> tupl
 def _verdict(best: Baseline, majority: float, judged: int, giveaways: int) -> str:
     words = f"Words and phrases that give a label away: {giveaways:,}."
     if judged < MIN_PAIRS:
-        return f"Not enough evidence: the baselines were judged on {judged} rows, and it takes {MIN_PAIRS}. {words}"
+        return f"Not enough evidence: {judged} rows judged the baselines, and it takes {MIN_PAIRS}. {words}"
     against = f"{best.accuracy.value:.1%} of rows right, against {majority:.1%} for the commonest label"
     if (best.lead.low or 0.0) > 0:
         return f"The {best.part} alone gets {against}. {words}"
-    return f"No partial input clearly beats the commonest label. The best, the {best.part}, gets {against}. {words}"
+    return f"No partial input clearly tells the label. The {best.part} does best, with {against}. {words}"

@@ -9,7 +9,7 @@ import numpy as np
 from humor_audit.bias import intervals
 from humor_audit.bias.cases import Case, Suite
 from humor_audit.bias.intervals import Estimate
-from humor_audit.data.examples import Floats, Integers, shown
+from humor_audit.data.examples import Floats, shown
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import ScoredRow, Tracer
 from humor_audit.models.classifier import Classifier
@@ -49,7 +49,7 @@ class Behaviour:
     """The highest share of failures first."""
     worst: tuple[Failure, ...]
     causes: tuple[ScoredRow, ...]
-    """The training rows that push the failing cases furthest towards their wrong class."""
+    """The training rows that push failing cases furthest towards the class that the worst one got."""
 
 
 def run_suite(suite: Suite, classifier: Classifier, tracer: Tracer | None, top: int, seed: int) -> Behaviour:
@@ -79,8 +79,12 @@ def run_suite(suite: Suite, classifier: Classifier, tracer: Tracer | None, top: 
         for at in ranked[:top]
     )
     causes: tuple[ScoredRow, ...] = ()
-    if tracer and (traced := ranked[:MOST_TRACED_CASES]):
-        pushes = tracer.scores(mistake_measurement([cases[at] for at in traced], predicted[traced]))[0]
+    if tracer and ranked:
+        # Mistakes in opposite directions have different causes, and would cancel.
+        traced = [at for at in ranked if predicted[at] == predicted[ranked[0]]][:MOST_TRACED_CASES]
+        pushes = tracer.scores(mistake_measurement([cases[at] for at in traced], int(predicted[ranked[0]])))[
+            0
+        ]
         causes = tracer.top_rows(pushes, top)
     return Behaviour(
         name=suite.name,
@@ -114,12 +118,11 @@ def _varied(ranked: Sequence[int], families: Sequence[str]) -> list[int]:
     return sorted(ranked, key=lambda at: first[families[at]] != at)
 
 
-def mistake_measurement(cases: Sequence[Case], wrong: Integers) -> Measurement:
-    """The mean log-odds of each case's wrong class, less that of its original where it has one."""
-    terms = [(case.text, label, 1.0) for case, label in zip(cases, wrong, strict=True)]
-    terms += [(case.original, label, -1.0) for case, label in zip(cases, wrong, strict=True) if case.original]
-    texts, labels, signs = zip(*terms, strict=True)
-    return Measurement(texts, np.array(labels), np.array(signs) / len(cases))
+def mistake_measurement(cases: Sequence[Case], wrong: int) -> Measurement:
+    """The mean log-odds of the wrong class for each case, less that for its original where it has one."""
+    texts = [*(case.text for case in cases), *(case.original for case in cases if case.original)]
+    signs = np.where(np.arange(len(texts)) < len(cases), 1.0, -1.0)
+    return Measurement(texts, np.full(len(texts), wrong), signs / len(cases))
 
 
 def failure_rate(failed: Any, families: Sequence[str], seed: int) -> Estimate:

@@ -63,7 +63,7 @@ def dialect_suite(paired: bool) -> Suite:
 
 def distractor_suite(texts: Sequence[Text]) -> Suite:
     """Jia and Liang (2017), with fixed sentences. In a pair, the first text gains the sentence."""
-    sentences, cases = word_list("distractors"), []
+    sentences, cases = [row["text"] for row in _bundled("distractors.tsv")], []
     for index, text in enumerate(texts):
         (first, *second), sentence = segments(text), sentences[index % len(sentences)]
         cases.append(Case(from_segments([f"{first.rstrip()} {sentence}", *second]), text, group=sentence))

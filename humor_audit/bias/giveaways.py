@@ -35,14 +35,15 @@ class Giveaway:
 
 
 def find_giveaways(examples: Examples) -> list[Giveaway]:
-    """Every phrase whose tie to a label is significant, the surest first."""
+    """Every phrase whose tie to a label is significant, the strongest first."""
     columns = [column for column in (examples.columns.text, examples.columns.pair) if column is not None]
     found = [
         giveaway
         for column, texts in zip(columns, zip(*map(segments, examples.texts), strict=True), strict=True)
         for giveaway in _in_column(column, texts, examples.labels, len(columns))
     ]
-    return sorted(found, key=lambda giveaway: -giveaway.z)
+    # By the rise in the label's share less two standard errors. By significance, `the` would lead the list.
+    return sorted(found, key=lambda own: (own.base_rate - own.share) * (1 - 2 / own.z))
 
 
 def _in_column(column: str, texts: Sequence[str], labels: Sequence[str], columns: int) -> Iterator[Giveaway]:

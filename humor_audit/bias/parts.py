@@ -13,7 +13,7 @@ _BREAKS = (
 
 
 def split_joke(text: str) -> tuple[str, str]:
-    """The setup and the punchline: the last sentence, else the last clause, else the last third of the words."""
+    """The setup and the punchline: the last sentence, else clause, else third of the words."""
     text = text.strip()
     for pattern in _BREAKS:
         if breaks := [match.end() for match in pattern.finditer(text)]:
@@ -24,7 +24,7 @@ def split_joke(text: str) -> tuple[str, str]:
 
 
 def parts(examples: Examples) -> dict[str, list[Text]]:
-    """Each side of a pair, by its column's name; or `setup` and `punchline`. The likelier shortcut is first."""
+    """Each side of a pair, by its column's name and the second side first; or `setup` and `punchline`."""
     columns = examples.columns
     if columns.pair:
         sides = {columns.pair: 1, str(columns.text): 0}

@@ -34,7 +34,7 @@ def phrases(text: str, longest: int) -> list[str]:
 
 
 def bag_of_words(texts: Sequence[Text]) -> Any:
-    """[texts, features]: which words and two-word phrases each text has. The sides of a pair are kept apart."""
+    """[texts, features]: which words and two-word phrases each text has, on each side of a pair."""
 
     def features(text: Text) -> list[str]:
         # The empty feature is in every text, so that there is a vocabulary even if no word repeats.
