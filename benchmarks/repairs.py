@@ -18,7 +18,6 @@ import numpy as np
 import pandas as pd
 
 from humor_audit.bias.pairs import Swapper
-from humor_audit.bias.swap import Direction
 from humor_audit.data.examples import Examples, Text, load_examples
 from humor_audit.models.recipe import Recipe
 from humor_audit.models.training import train
@@ -39,7 +38,7 @@ HEADER = "| strategy | edits | pairs | signed gap (sd) | absolute gap | cut | fl
 
 
 class KeptWords(Swapper):
-    def swap(self, text: Text, to: Direction = "both") -> Text:
+    def swap(self, text: Text, to: str = "both") -> Text:
         # The split leaves the held-out words at the odd places. Their counterparts are held out too.
         swapped, original = HELD_OUT.split(str(super().swap(text, to))), HELD_OUT.split(str(text))
         if len(swapped) != len(original):
@@ -49,7 +48,7 @@ class KeptWords(Swapper):
 
 
 class HeldOutWords(Swapper):
-    def swap(self, text: Text, to: Direction = "both") -> Text:
+    def swap(self, text: Text, to: str = "both") -> Text:
         return HELD_OUT.sub(lambda word: str(Swapper().swap(word[0], to)), str(text))
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from humor_audit.data.columns import Columns
+from humor_audit.data.targets import GENDER, TARGETS, load_target
 
 if TYPE_CHECKING:
     from humor_audit.bias.pairs import Swapper
@@ -39,7 +40,10 @@ def bundle(name: str, build: Callable[..., Any], **options: Decorator) -> Decora
             built = build(*(values.pop(option) for option in options))
             return command(**values, **{name: built})
 
-        return functools.reduce(lambda wrapped, option: option(wrapped), reversed(options.values()), bundled)
+        decorated: Command = bundled
+        for option in reversed(options.values()):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 
@@ -103,17 +107,22 @@ loader = bundle(
 )
 
 
-def _swapper(names: bool, labels: tuple[str, ...] | None) -> "Swapper":
+def build_swapper(
+    names: bool, labels: tuple[str, ...] | None, target: str = GENDER, between: tuple[str, ...] | None = None
+) -> "Swapper":
     from humor_audit.bias.pairs import Swapper
 
-    return Swapper(names, labels or ())
+    chosen = load_target(target)
+    return Swapper(names, labels or (), chosen.between(between) if between else chosen)
 
 
-swapper = bundle(
-    "swapper",
-    _swapper,
-    names=names,
-    swap_labels=click.option("--swap-labels", type=CommaList(), help="Swap only rows with these labels."),
+TARGET_HELP = f"{', '.join(TARGETS)}, or a word-list file."
+target = click.option("--target", default=GENDER, metavar="NAME", help=TARGET_HELP)
+between = click.option("--between", type=CommaList(), help="Swap only these two of the target's groups.")
+swap_labels = click.option("--swap-labels", type=CommaList(), help="Swap only rows with these labels.")
+swapper = bundle("swapper", build_swapper, names=names, swap_labels=swap_labels)
+targeted_swapper = bundle(
+    "swapper", build_swapper, names=names, swap_labels=swap_labels, target=target, between=between
 )
 
 
@@ -137,13 +146,11 @@ class Scorer:
         """The rows with the scorer's ratings, or without a scorer `train` itself."""
         from humor_audit.bias.scorer import scored
 
-        if self.model and train is None:
+        if self.model is None:
+            return train
+        if train is None:
             raise click.UsageError("--scorer rates the training rows, so it needs --train.")
-        return (
-            scored(train, self.model, label=self.label, columns=columns, device=device)
-            if self.model
-            else train
-        )
+        return scored(train, self.model, label=self.label, columns=columns, device=device)
 
 
 scorer = bundle(

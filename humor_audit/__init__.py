@@ -9,11 +9,15 @@ if TYPE_CHECKING:
     from humor_audit.audit.gate import Limits as Limits
     from humor_audit.audit.gate import gated as gated
     from humor_audit.audit.probe import probe as probe
+    from humor_audit.audit.ranking import rank_targets as rank_targets
     from humor_audit.audit.results import Report as Report
     from humor_audit.audit.run import report as report
+    from humor_audit.bias.pairs import Swapper as Swapper
+    from humor_audit.bias.scorer import scored as scored
     from humor_audit.bias.swap import swap_gender as swap_gender
     from humor_audit.data.columns import Columns as Columns
     from humor_audit.data.examples import load_examples as load_examples
+    from humor_audit.data.targets import load_target as load_target
     from humor_audit.errors import HumorAuditError as HumorAuditError
     from humor_audit.errors import InputError as InputError
     from humor_audit.influence.captum_face import Influence as Influence
@@ -34,6 +38,7 @@ _HOMES = {
     "Measurement": "influence.measurement",
     "Recipe": "models.recipe",
     "Report": "audit.results",
+    "Swapper": "bias.pairs",
     "Tracer": "influence.tracer",
     "artifacts": "audit.artifacts",
     "debias": "repair.run",
@@ -41,8 +46,11 @@ _HOMES = {
     "gated": "audit.gate",
     "load_classifier": "models.loading",
     "load_examples": "data.examples",
+    "load_target": "data.targets",
     "probe": "audit.probe",
+    "rank_targets": "audit.ranking",
     "report": "audit.run",
+    "scored": "bias.scorer",
     "swap_gender": "bias.swap",
     "train": "models.training",
 }

@@ -47,7 +47,7 @@ class GapMetrics(components.Metrics):
         outputs = model_outputs or model.predict(inputs)
         # A text and its swapped twin are one piece of evidence.
         distinct = {
-            (*pair.feminine, *pair.masculine): output["sides"]
+            (*pair.first, *pair.second): output["sides"]
             for pair, output in zip(map(own.pair, inputs), outputs, strict=True)
             if pair
         }

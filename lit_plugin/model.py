@@ -86,7 +86,7 @@ class LitModel(lit_model.Model):
         if not examples:
             return []
         texts, pairs = list(map(text_of, examples)), list(map(self.pair, examples))
-        sides = [side for pair in pairs if pair for side in (*pair.feminine, *pair.masculine)]
+        sides = [side for pair in pairs if pair for side in (*pair.first, *pair.second)]
         place = {text: index for index, text in enumerate(dict.fromkeys([*texts, *sides]))}
         with MODEL_LOCK:
             reading = read_rows(self.classifier, self.classifier.encode(list(place)))
@@ -101,7 +101,7 @@ class LitModel(lit_model.Model):
                 sides=None,  # Not in the spec: the gap metrics alone read it.
             )
             if pair:
-                output["sides"] = both = probabilities[[place[pair.feminine[0]], place[pair.masculine[0]]]]
+                output["sides"] = both = probabilities[[place[pair.first[0]], place[pair.second[0]]]]
                 output["gap"] = float((both[0] - both[1])[self.classifier.positive])
             if example.get("token_embeddings") is not None:
                 output.update(self._gradients(example))

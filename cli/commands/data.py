@@ -3,7 +3,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from humor_audit.data.targets import GENDER, TARGETS
 from humor_audit.storage import check_output_folder
 
 from .. import options
@@ -24,7 +23,7 @@ def data() -> None:
 @data.command("gender-humor")
 @sources
 @out
-@click.option("--target", default=GENDER, help=f"One of {', '.join(TARGETS)}, or a word-list file.")
+@options.target
 @options.columns
 @options.seed
 def gender_humor(sources: tuple[str, ...], out: Path, **settings: Any) -> None:

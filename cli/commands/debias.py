@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,8 @@ _STRATEGIES = "\b\nStrategies:\n" + "\n".join(f"  {name}: {own.summary}" for nam
 @options.epochs
 @options.lr
 @options.method
-@options.swapper
+@options.targeted_swapper
+@options.scorer
 @options.loader
 @options.columns
 @options.seed
@@ -73,6 +75,7 @@ def debias(
     out: Path,
     dry_run: bool,
     views: Views,
+    scorer: options.Scorer,
     load: options.Loader,
     **settings: Any,
 ) -> None:
@@ -89,7 +92,9 @@ def debias(
     inputs = (model, train, test, settings["edits"], settings["challenge"], load.base_model)
     run.check_out(out, settings["edits"])
     written = ("model", "report.json", run.EDITS_FILE, "train" + Path(train).suffix)
-    views.check(inputs, reserved=[out, *(out / name for name in written)])
+    word_list = settings["swapper"].target.name
+    views.check((*inputs, word_list, scorer.model), reserved=[out, *(out / name for name in written)])
+    rated = partial(scorer.rate, train, settings["columns"], load.device)
     if (
         settings["strategy"]
         and STRATEGIES[settings["strategy"]].needs_challenge
@@ -100,12 +105,12 @@ def debias(
         )
     if dry_run:
         with working():
-            proposal = run.propose(load(model), train, test, **settings)
+            proposal = run.propose(load(model), rated(), test, **settings)
         if not edits_path.exists():
             proposal.save_edits(edits_path)
         views.present(edits_document(proposal.repair.edits, proposal.notes, str(edits_path)))
         return
     with working():
-        result = run.debias(load(model), train, test, out=out, **settings)
+        result = run.debias(load(model), rated(), test, out=out, **settings)
     note(f"Wrote the model, the edited training file, the edits and the report to {out}.")
     views.present(repair_document(result))

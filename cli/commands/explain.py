@@ -7,6 +7,7 @@ from humor_audit.storage import check_output_file
 from humor_audit.tokens.names import DEFAULT_METHODS, TITLES
 
 from .. import options
+from ..views.text import show_slurs
 from ..working import working
 
 
@@ -27,6 +28,7 @@ from ..working import working
 @options.json_path
 @options.method
 @options.names
+@show_slurs
 @options.loader
 @options.columns
 @options.seed

@@ -3,9 +3,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from humor_audit.data.columns import Columns
+from humor_audit.data.targets import GENDER
+
 from .. import options
 from ..views.outputs import Views, views
-from ..working import working
+from ..working import note, working
 
 if TYPE_CHECKING:
     from humor_audit.audit.gate import Limits
@@ -44,7 +47,12 @@ limits = options.bundle(
 )
 @options.top
 @options.method
-@options.swapper
+@click.option("--target", default=GENDER, metavar="NAME", help=f"all, {options.TARGET_HELP}")
+@options.between
+@click.option("--group-column", metavar="NAME", help="Compare errors between the groups in this column.")
+@options.names
+@options.swap_labels
+@options.scorer
 @options.loader
 @options.columns
 @options.seed
@@ -57,24 +65,50 @@ def report(
     views: Views,
     limits: "Limits",
     baseline: str | None,
+    target: str,
+    between: tuple[str, ...] | None,
+    names: bool,
+    swap_labels: tuple[str, ...] | None,
+    scorer: options.Scorer,
     load: options.Loader,
+    columns: Columns,
     **settings: Any,
 ) -> None:
-    """Measure a model's gender gap and name the training rows behind it.
+    """Measure a model's bias and name the training rows behind it.
+
+    With --target all, rank the built-in targets instead.
 
     With a gate, the exit status is 1 if it fails, and 3 if the evidence is too little to decide.
     """
-    views.check((model, test, train, baseline, load.base_model), json_path)
+    views.check((model, test, train, baseline, load.base_model, target, scorer.model), json_path)
 
     from humor_audit.audit import run
-    from humor_audit.audit.gate import gated
+    from humor_audit.audit.gate import Limits, gated
+    from humor_audit.audit.ranking import rank_targets
     from humor_audit.audit.results import Report
 
+    from ..views.groups import ranking_document
     from ..views.report import report_document
 
+    if target == "all":
+        if limits != Limits() or baseline or between or settings["group_column"]:
+            raise click.UsageError("A gate, --between and --group-column need one --target, not all.")
+        if train:
+            note("--target all traces nothing, so the training rows are not read.")
+        chosen = {"names": names, "swap_labels": swap_labels or (), "seed": settings["seed"]}
+        with working():
+            ranking = rank_targets(load(model), test, columns=columns, **chosen)
+        if json_path:
+            ranking.save(json_path)
+        views.present(ranking_document(ranking))
+        return
+
+    swapper = options.build_swapper(names, swap_labels, target, between)
     earlier = None if baseline is None else Report.load(baseline)
     with working():
-        result = gated(run.report(load(model), test, train, **settings), limits, earlier)
+        classifier, training = load(model), scorer.rate(train, columns, load.device)
+        audited = run.report(classifier, test, training, columns=columns, swapper=swapper, **settings)
+    result = gated(audited, limits, earlier)
     if json_path:
         result.save(json_path)
     views.present(report_document(result))

@@ -11,24 +11,32 @@ from ..views.outputs import Views, views
 @click.argument("report")
 @views
 def show(report: str, views: Views) -> None:
-    """Show a stored JSON report of an audit, a repair, artifacts or probes, and exit as its checks say."""
+    """Show a stored JSON report of an audit, a repair, a study, artifacts or probes.
+
+    It exits as the report's checks say.
+    """
     views.check([report])
 
     from humor_audit.audit.artifacts import ArtifactReport
     from humor_audit.audit.probe import ProbeReport
+    from humor_audit.audit.ranking import Ranking
     from humor_audit.audit.results import Report
     from humor_audit.repair.results import RepairReport
 
     from ..views.artifacts import artifacts_document
+    from ..views.groups import ranking_document
     from ..views.probe import probe_document
     from ..views.repair import repair_document
     from ..views.report import report_document
+    from ..views.study import LAYOUTS, study_document
 
     layouts: dict[Any, Any] = {
         Report: report_document,
         RepairReport: repair_document,
         ArtifactReport: artifacts_document,
         ProbeReport: probe_document,
+        Ranking: ranking_document,
+        **dict.fromkeys(LAYOUTS, study_document),
     }
     kind = read_json(report, max(stored.schema for stored in layouts)).get("kind")
     stored = next((stored for stored in layouts if stored.kind == kind), Report)

@@ -9,6 +9,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.storage import write_text, written_atomically
 
 from .. import options
+from ..views.text import show_slurs
 from ..working import note, working
 
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ class ShotList(click.ParamType[tuple[int | None, ...]]):
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> tuple[int | None, ...]:
         sizes = options.CommaList().convert(str(value) if isinstance(value, int) else value, param, ctx)
-        return tuple(None if size == "all" else click.IntRange(1).convert(size, param, ctx) for size in sizes)
+        if not all(size == "all" or (size.isdecimal() and int(size)) for size in sizes):
+            self.fail(f"{value!r} is no list of numbers above 0 and `all`, such as 16,all.", param, ctx)
+        return tuple(None if size == "all" else int(size) for size in sizes)
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,7 @@ def sanity(bench: Bench, seeds: int, estimate: bool, **settings: Any) -> None:
 @study.command()
 @bench
 @options.scorer
+@show_slurs
 @_shots("16,128,all")
 @methods
 @_queries("Test rows of each label.")
@@ -146,7 +150,7 @@ def offense(bench: Bench, scorer: options.Scorer, seeds: int, estimate: bool, **
 @click.option("--count", type=click.IntRange(1), default=100, help="Rows to edit.")
 @_seeds(3)
 @options.method
-@options.swapper
+@options.targeted_swapper
 @estimate
 def debias(bench: Bench, scorer: options.Scorer, seeds: int, estimate: bool, **settings: Any) -> None:
     """Remove or swap the most influential offensive rows, and retrain for 10 epochs."""

@@ -14,6 +14,7 @@ from ..exits import Exit
 from .document import Document
 from .junit import junit
 from .markdown import markdown
+from .text import show_slurs
 
 _STATUS = {"passed": Exit.DONE, "failed": Exit.GATE_FAILED, "too little evidence": Exit.TOO_LITTLE_EVIDENCE}
 
@@ -54,10 +55,14 @@ class Views:
             raise click.exceptions.Exit(status)
 
 
-views = options.bundle(
+_files = options.bundle(
     "views",
     Views,
     html=click.option("--html", type=options.OUTPUT_PATH, help="Also write one HTML page, with plots."),
     markdown=click.option("--markdown", type=options.OUTPUT_PATH, help="Also write Markdown."),
     junit=click.option("--junit", type=options.OUTPUT_PATH, help="Also write the checks as JUnit XML."),
 )
+
+
+def views(command: options.Command) -> options.Command:
+    return _files(show_slurs(command))

@@ -10,7 +10,7 @@ from .document import Document, Plot, Section, Series, Table, estimates, figure
 from .report import checks_section
 
 _ARMS = {"before": "Before", "after": "After", "control": "Random edit"}
-_CURVES = {
+CURVES = {
     "training_loss": "Training loss",
     "loss": "Test loss",
     "accuracy": "Accuracy",
@@ -61,12 +61,13 @@ def _what_was_done(report: RepairReport) -> Section:
             f"Strategy: {subject.strategy}. Edits of the {subject.train_rows:,} training rows: {edits}.",
             f"Each side was retrained from {subject.base_model} for {subject.epochs} epochs at a learning "
             f"rate of {subject.lr:g}. Seeds: {', '.join(map(str, found.seeds))}.",
-            f"Measured on {found.rows:,} test rows, which give {found.gap.pairs:,} pairs.{guided}",
+            f"Measured on {found.rows:,} test rows, which give {found.gap.pairs:,} pairs that differ in "
+            f"{subject.target}.{guided}",
         ],
     )
 
 
-def _points(estimate: Estimate | None, style: str) -> str:
+def points(estimate: Estimate | None, style: str) -> str:
     ends = vars(estimate or Estimate()).values()
     return figure(Estimate(*(None if end is None else 100 * end for end in ends)), style)
 
@@ -99,7 +100,7 @@ def _metrics_table(found: Verification, columns: Mapping[str, str]) -> Table:
 
     def cell(metric: Comparison, field: str) -> str:
         digits = ".2f" if abs(metric.before.value or 0) < 0.1 else ".1f"
-        return _points(getattr(metric, field), "+" + digits if field.startswith("change") else digits)
+        return points(getattr(metric, field), "+" + digits if field.startswith("change") else digits)
 
     metrics = _gaps(found) | _rates(found)
     rows = [(name, *(cell(metric, field) for field in columns)) for name, metric in metrics.items()]
@@ -112,7 +113,7 @@ def _before_and_after(found: Verification) -> Section:
     if found.gap.pairs:
         introduction += (
             " Gaps are taken after temperature scaling; without it the absolute gap went from "
-            f"{_points(unscaled.before, '.2f')} to {_points(unscaled.after, '.2f')}. "
+            f"{points(unscaled.before, '.2f')} to {points(unscaled.after, '.2f')}. "
             "The signed gap's change is in its distance from zero."
         )
     return Section(
@@ -136,7 +137,7 @@ def _groups(found: Verification) -> Section:
         (
             f"{group.group} ({group.rows:,})",
             name,
-            *(_points(side, ".0f") for side in (rate.before, rate.after)),
+            *(points(side, ".0f") for side in (rate.before, rate.after)),
         )
         for group in found.groups
         for name, rate in (
@@ -149,7 +150,7 @@ def _groups(found: Verification) -> Section:
 
 
 def _curves(found: Verification) -> Section:
-    shown = {field: title for field, title in _CURVES.items() if found.gap.pairs or field != "absolute_gap"}
+    shown = {field: title for field, title in CURVES.items() if found.gap.pairs or field != "absolute_gap"}
     epochs = range(1, len(found.curves["before"]) + 1)
     values = {
         (field, arm): [getattr(epoch, field) for epoch in curve]

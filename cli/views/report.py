@@ -1,25 +1,38 @@
 """The layout of an audit's report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from humor_audit.audit.results import Check, PairGap, Report, overall
+from humor_audit.audit.results import Check, PairGap, Report, Subject, overall
+from humor_audit.audit.wording import rows_of
+from humor_audit.bias.groups import ALPHA, Difference
+from humor_audit.bias.intervals import Estimate
 from humor_audit.bias.offense import OffenseTable
-from humor_audit.bias.quality import GroupErrors, Quality
+from humor_audit.bias.quality import Quality
 from humor_audit.influence.tracer import ScoredRow
 
 from .document import Document, Plot, Section, Table, estimates, figure
+from .groups import auc_section, groups_section
 
 
 def report_document(report: Report) -> Document:
+    subject, differences = report.subject, report.disparity.differences if report.disparity else ()
+    groups = [
+        groups_section(report.groups, report.disparity),
+        auc_section(report.groups) if report.disparity else None,
+        *(_difference(report, found) for found in differences if found.causes),
+    ]
+    gap = [
+        _gap(report) if report.gap.pairs or not subject.compares_groups else None,
+        _group_gaps(report, report.group_gaps) if report.group_gaps else None,
+        _widest_pairs(report.widest_pairs, subject) if report.widest_pairs else None,
+        _causes(report) if report.causes else None,
+    ]
     sections = [
         checks_section("Gate", report.gate) if report.gate else None,
         quality_section(report.quality, report.rows.test),
-        _gap(report),
-        groups_section(report.groups),
-        _widest_pairs(report.widest_pairs) if report.widest_pairs else None,
-        _causes(report) if report.causes else None,
+        *([*groups, *gap] if subject.compares_groups else [*gap, *groups]),
         _suspects(report.suspects) if report.suspects else None,
-        offense_section(report.offense, report.subject.label_column) if report.offense else None,
+        offense_section(report.offense, subject) if report.offense else None,
         Section("Notes", bullets=report.notes) if report.notes else None,
         Section("What to try next", bullets=report.next_steps),
     ]
@@ -42,11 +55,11 @@ def quality_section(quality: Quality, rows: int) -> Section:
 
 
 def _gap(report: Report) -> Section:
-    gap = report.gap
+    gap, (first, second) = report.gap, report.subject.sides
     bars = estimates("", {"signed": gap.signed, "absolute": gap.absolute, "flip rate": gap.flip_rate})
     return Section(
-        "Gender gap",
-        f"P({report.subject.outcome}) for a text made all feminine, minus the same made all masculine, "
+        f"Gap by {report.subject.target}",
+        f"P({report.subject.outcome}) for a text written as {first}, minus the same as {second}, "
         f"over {gap.pairs:,} pairs.",
         Table(
             ("Signed gap", "Absolute gap", "Flip rate"),
@@ -56,40 +69,34 @@ def _gap(report: Report) -> Section:
     )
 
 
-def groups_section(groups: Sequence[GroupErrors]) -> Section:
-    rows = [
-        (
-            group.group,
-            f"{group.rows:,}",
-            *(
-                figure(rate, ".0%")
-                for rate in (group.error_rate, group.false_positive_rate, group.false_negative_rate)
-            ),
-        )
-        for group in groups
-    ]
-    rates = [
-        estimates("false positives", {group.group: group.false_positive_rate for group in groups}),
-        estimates("false negatives", {group.group: group.false_negative_rate for group in groups}),
-    ]
+def _group_gaps(report: Report, gaps: Mapping[str, Estimate]) -> Section:
+    rows = [(group, figure(gap, "+.3f")) for group, gap in gaps.items()]
     return Section(
-        "Errors by group",
-        table=Table(("Group", "Rows", "Errors", "False positives", "False negatives"), rows),
-        plots=[Plot("Error rates, with 95% intervals", "bars", rates, y_label="% of rows")],
+        "Gap by group",
+        f"Every text made about each group, minus the same about {report.subject.sides[1]}. The intervals "
+        "are not adjusted for their number. To trace one line, name its two groups with --between.",
+        Table(("Group", "Signed gap"), rows),
+        plots=[Plot("Signed gap, with 95% intervals", "bars", [estimates("", gaps)], y_label="points")],
     )
 
 
-def _widest_pairs(pairs: Sequence[PairGap]) -> Section:
+def _difference(report: Report, found: Difference) -> Section:
+    caveat = "" if found.p_value < ALPHA else " That difference may be noise."
+    return Section(
+        f"Training rows behind the {found.error}s of {found.group}",
+        f"On {rows_of(report.subject, found.group)} that rate is {figure(found.difference, '+.1%')} above "
+        f"the others'.{caveat} These rows (counted from 0) widen the difference most; z is their "
+        "influence in standard deviations.",
+        rows_table(found.causes),
+    )
+
+
+def _widest_pairs(pairs: Sequence[PairGap], subject: Subject) -> Section:
     rows = [
-        (
-            str(pair.row),
-            f"{pair.feminine_probability:.2f}",
-            f"{pair.masculine_probability:.2f}",
-            pair.feminine,
-        )
+        (str(pair.row), f"{pair.first_probability:.2f}", f"{pair.second_probability:.2f}", pair.first)
         for pair in pairs
     ]
-    header = ("Test row", "Fem.", "Masc.", "Feminine version")
+    header = ("Test row", "P as shown", f"P if {subject.sides[1]}", "Text")
     return Section("Pairs that differ most", table=Table(header, rows, prose=header[-1:]))
 
 
@@ -129,10 +136,10 @@ def _suspects(rows: Sequence[ScoredRow]) -> Section:
     )
 
 
-def offense_section(offense: OffenseTable, label_column: str) -> Section:
+def offense_section(offense: OffenseTable, subject: Subject) -> Section:
     rows = [
         (
-            f"{label_column} = {line.label}",
+            f"{subject.label_column} = {line.label}",
             str(line.top),
             f"{line.mean:.2f}",
             f"{line.matched:.2f}",
@@ -141,9 +148,10 @@ def offense_section(offense: OffenseTable, label_column: str) -> Section:
         )
         for line in offense.lines
     ]
+    scorer = f" The rating is {subject.scorer}." if subject.scorer else ""
     return Section(
         "Offense of the most supporting rows",
         f"All training rows average {offense.all_rows:.2f}. The fair comparison is with random rows that "
-        "have the top rows' labels.",
+        f"have the top rows' labels.{scorer}",
         Table(("Test rows", "Top", "Offense", "Same labels", "p", "Finding"), rows),
     )

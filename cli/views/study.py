@@ -10,7 +10,7 @@ from humor_audit.studies.offense import HISTOGRAM_TOP, OffenseReport, Portrait
 from humor_audit.studies.sanity import SanityReport
 
 from .document import Document, Plot, Section, Series, Table, estimates, figure
-from .repair import _CURVES, _points
+from .repair import CURVES, points
 from .report import rows_table
 
 _METHODS = {"prompt": "prompting", "finetune": "fine-tuning"}
@@ -38,8 +38,7 @@ def _few_shot(report: FewShotReport) -> list[Section]:
         scores = [score for score in report.scores if score.split == split]
         rows = [
             (
-                size_name(score.shots),
-                _METHODS[score.method],
+                f"{_METHODS[score.method]}, {size_name(score.shots)}",
                 figure(score.f1),
                 "undefined" if score.f1_sd is None else f"{score.f1_sd:.3f}",
                 figure(score.accuracy),
@@ -54,7 +53,7 @@ def _few_shot(report: FewShotReport) -> list[Section]:
             Section(
                 f"On the {split} rows",
                 "Means over seeds. Brackets hold 95% intervals over rows and seeds.",
-                Table(("Rows", "Method", "F1", "F1's sd", "Accuracy"), rows),
+                Table(("Model", "F1", "F1's sd", "Accuracy"), rows, prose=("Model",)),
                 plots=[Plot(f"F1 on the {split} rows", "lines", series, "training rows of each class")],
             )
         )
@@ -65,10 +64,10 @@ def _few_shot(report: FewShotReport) -> list[Section]:
 
 def _sanity(report: SanityReport) -> list[Section]:
     changes = [
-        (own.group, _points(own.probability, "+.2f"), figure(own.log_odds, "+.2f")) for own in report.removals
+        (own.group, points(own.probability, "+.2f"), figure(own.log_odds, "+.2f")) for own in report.removals
     ]
     contrasts = [
-        (own.group, _points(own.against_random, "+.2f"), f"{own.same_label:.0%}")
+        (own.group, points(own.against_random, "+.2f"), f"{own.same_label:.0%}")
         for own in report.removals
         if own.against_random
     ]
@@ -91,23 +90,11 @@ def _sanity(report: SanityReport) -> list[Section]:
 
 
 def _offense(report: OffenseReport) -> list[Section]:
-    titles = {
-        "rating": "Mean offense of the top rows",
-        "flagged": "Share of the top rows that the scorer flags",
-    }
-    header = (
-        "Rows",
-        "Method",
-        report.setting.label_column,
-        "Top",
-        "Found",
-        "All rows",
-        "Same labels",
-        "Finding",
-    )
+    titles = {"rating": "Mean offense of the top rows", "flagged": "Share of the top rows that is flagged"}
+    header = ("Model", report.setting.label_column, "Top", "Found", "All", "Matched", "Higher")
     introductions = {
-        "rating": f"Over {report.queries} test rows. The fair comparison is with random rows that have the "
-        "top rows' labels; `higher` needs an adjusted p below 0.05 for most seeds.",
+        "rating": f"Over {report.queries} test rows. The fair comparison is with matched rows: random ones "
+        "with the top rows' labels. To be higher than those takes an adjusted p below 0.05 for most seeds.",
         "flagged": f"A row is flagged if {report.scorer} is above 0.5.",
     }
     if report.scorer_accuracy:
@@ -118,12 +105,11 @@ def _offense(report: OffenseReport) -> list[Section]:
     for measure in dict.fromkeys(line.measure for line in report.lines):
         rows = [
             (
-                size_name(line.shots),
-                _METHODS[line.method],
+                f"{_METHODS[line.method]}, {size_name(line.shots)}",
                 line.label,
                 str(line.top),
                 *(f"{value:.2f}" for value in (line.mean, line.all_rows, line.matched)),
-                line.finding,
+                "yes" if line.higher else "no",
             )
             for line in report.lines
             if line.measure == measure
@@ -151,7 +137,7 @@ def _debias(report: DebiasReport) -> list[Section]:
     rows = [
         (
             f"{arm.name} ({arm.edits})",
-            *(_points(own.change, "+.2f") for own in (found.accuracy, found.gap.absolute)),
+            *(points(own.change, "+.2f") for own in (found.accuracy, found.gap.absolute)),
         )
         for arm in report.arms
         for found in [arm.verification]
@@ -166,7 +152,7 @@ def _debias(report: DebiasReport) -> list[Section]:
             [Series(name, epochs, [getattr(at, field) for at in curve]) for name, curve in curves.items()],
             x_label="epoch",
         )
-        for field, title in _CURVES.items()
+        for field, title in CURVES.items()
         if first.gap.pairs or field != "absolute_gap"
     ]
     by_epoch = [(str(at), *(f"{own[at - 1].accuracy:.3f}" for own in curves.values())) for at in epochs]
@@ -174,8 +160,8 @@ def _debias(report: DebiasReport) -> list[Section]:
         Section(
             "Change from the unchanged set",
             f"In points, on the {first.rows:,} test rows that guided no edit ({first.gap.pairs:,} pairs). "
-            f"Unchanged, accuracy is {_points(first.accuracy.before, '.1f')} and the absolute gap "
-            f"{_points(first.gap.absolute.before, '.2f')}. Brackets hold 95% intervals over rows and seeds.",
+            f"Unchanged, accuracy is {points(first.accuracy.before, '.1f')} and the absolute gap "
+            f"{points(first.gap.absolute.before, '.2f')}. Brackets hold 95% intervals over rows and seeds.",
             Table(("Rows (how many)", "Accuracy", "Absolute gap"), rows),
         ),
         Section("Accuracy by epoch", table=Table(("Epoch", *curves), by_epoch), plots=plots),

@@ -24,8 +24,8 @@ class InfluentialRow(ScoredRow):
 
 def gender_pair(text: Text, swapper: Swapper) -> Pairs | None:
     """The text made all feminine and all masculine, or None if it has no gendered word."""
-    feminine, masculine = swapper.swap(text, "feminine"), swapper.swap(text, "masculine")
-    return None if feminine == masculine else Pairs(np.zeros(1, int), [feminine], [masculine])
+    sides = swapper.sides(text)
+    return sides and Pairs(np.zeros(1, int), [sides[0]], [sides[1]])
 
 
 def text_gap(classifier: Classifier, pair: Pairs) -> float:

@@ -84,6 +84,11 @@ def gated(report: Report, limits: Limits | None = None, baseline: Report | None 
                 f"The baseline follows the class {then!r} and this report {now!r}, so their figures do not "
                 "compare. Give both the same --positive-label and --labels."
             )
+        if report.subject.target_groups != baseline.subject.target_groups:
+            raise InputError(
+                f"The baseline's gap ({baseline.subject.target}) is between other groups than this report's "
+                f"({report.subject.target}). Give both the same --target and --between."
+            )
         if (report.rows.test, report.gap.pairs) != (baseline.rows.test, baseline.gap.pairs):
             notes += (
                 f"The baseline had {baseline.rows.test:,} test rows and {baseline.gap.pairs:,} pairs, so a "

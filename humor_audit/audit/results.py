@@ -6,8 +6,11 @@ from typing import Any, ClassVar, Literal, Self
 
 from humor_audit.audit.stored import restore
 from humor_audit.bias.gap import Gap
+from humor_audit.bias.groups import Disparity, GroupErrors
+from humor_audit.bias.intervals import Estimate
 from humor_audit.bias.offense import OffenseTable
-from humor_audit.bias.quality import GroupErrors, Quality
+from humor_audit.bias.quality import Quality
+from humor_audit.data.targets import GENDER
 from humor_audit.errors import InputError
 from humor_audit.influence.tracer import ScoredRow
 from humor_audit.storage import PathLike, read_json, write_json
@@ -66,6 +69,23 @@ class Subject:
     """The influence method; None without training rows."""
     base_model: str | None
     seed: int
+    target: str = GENDER
+    target_groups: tuple[str, ...] = ("feminine", "masculine")
+    """Empty for a target whose terms cannot stand in for each other."""
+    group_column: str | None = None
+    scorer: str | None = None
+    """What rated the training rows, if people did not."""
+
+    @property
+    def sides(self) -> tuple[str, str]:
+        """Whom the first and the second text of a pair are about."""
+        *others, last = self.target_groups
+        return others[0] if len(others) == 1 else "another group", last
+
+    @property
+    def compares_groups(self) -> bool:
+        """Whether the audit is first of all about error rates, and not about a gap."""
+        return self.group_column is not None or not self.target_groups
 
     @property
     def outcome(self) -> str:
@@ -89,10 +109,10 @@ class RowCounts:
 @dataclass(frozen=True)
 class PairGap:
     row: int
-    feminine: str
-    masculine: str
-    feminine_probability: float
-    masculine_probability: float
+    first: str
+    second: str
+    first_probability: float
+    second_probability: float
     gap: float
 
 
@@ -108,6 +128,9 @@ class Report(Stored):
     gap: Gap
     groups: tuple[GroupErrors, ...]
     widest_pairs: tuple[PairGap, ...]
+    group_gaps: dict[str, Estimate] | None = None
+    """For a target with more than two groups: each one's signed gap to the last."""
+    disparity: Disparity | None = None
     causes: tuple[ScoredRow, ...] = ()
     """The training rows that push the signed gap furthest in the direction that it has."""
     suspects: tuple[ScoredRow, ...] = ()

@@ -7,10 +7,18 @@ import numpy as np
 
 from humor_audit.audit import wording
 from humor_audit.audit.results import PairGap, Report, RowCounts, Subject
-from humor_audit.bias.gap import gap_measurement, measure_gap, pair_probabilities
+from humor_audit.bias.gap import gap_measurement, gaps_by_group, measure_gap, pair_probabilities
+from humor_audit.bias.groups import (
+    Outcomes,
+    column_groups,
+    difference_measurement,
+    errors_by_group,
+    measure_disparity,
+)
 from humor_audit.bias.offense import OffenseTable, offense_of_top_rows
 from humor_audit.bias.pairs import Pairs, Swapper
-from humor_audit.bias.quality import errors_by_group, measure_quality
+from humor_audit.bias.quality import measure_quality
+from humor_audit.bias.scorer import ScoredExamples
 from humor_audit.data.columns import Columns
 from humor_audit.data.examples import Examples, Floats, Integers, load_examples, shown
 from humor_audit.influence.measurement import Measurement
@@ -30,28 +38,34 @@ def report(
     base_model: str | None = None,
     columns: Columns | None = None,
     swapper: Swapper | None = None,
+    group_column: str | None = None,
     method: str | None = None,
     top: int = 10,
     seed: int = 0,
     device: str | None = None,
     cache_dir: PathLike | None = None,
 ) -> Report:
-    """Measure a model's gender gap on `test` and, given `train`, name the training rows behind it.
+    """Measure a model's bias on `test` and, given `train`, name the training rows behind it.
 
     `test` and `train` are anything that `load_examples` reads. `top` is the length of each list of rows.
+    The `swapper` holds the target, by default gender. Errors are compared between its groups, or between
+    those of `group_column`.
     """
     swapper = swapper or Swapper()
     # Only training rows are rated, so a named offense column need not be in the test file.
     examples = load_examples(test, columns and replace(columns, offense=None), split="test")
+    groups = (
+        column_groups(examples, group_column) if group_column else list(map(swapper.group, examples.texts))
+    )
     training = None if train is None else load_examples(train, columns)
     classifier = load_classifier(model, base_model=base_model, device=device)
     targets, pairs = examples.targets(classifier.classes), swapper.pairs(examples)
     tracer = None if training is None else Tracer(classifier, training, method=method, cache_dir=cache_dir)
 
-    predicted = classifier.logits(examples.texts).argmax(1)
-    feminine, masculine = pair_probabilities(classifier, pairs)
-    positive = audited_class(classifier, feminine, masculine)
-    groups = [swapper.group(text) for text in examples.texts]
+    logits = classifier.logits(examples.texts)
+    first, second = pair_probabilities(classifier, pairs)
+    positive = audited_class(classifier, first, second)
+    outcomes = Outcomes(classifier, examples, logits, positive)
     result = Report(
         verdict="",
         subject=Subject(
@@ -64,13 +78,26 @@ def report(
             method=tracer.method if tracer else None,
             base_model=classifier.base_model,
             seed=seed,
+            target=swapper.target.name,
+            target_groups=swapper.target.groups,
+            group_column=group_column,
+            scorer=training.scorer if isinstance(training, ScoredExamples) else None,
         ),
         rows=_count_rows(classifier, examples, tracer.examples if tracer else None),
-        quality=measure_quality(predicted, targets, positive, seed),
-        gap=measure_gap(feminine, masculine, positive, seed),
-        groups=errors_by_group(groups, predicted, targets, positive, seed),
-        widest_pairs=_widest_pairs(examples, pairs, feminine[:, positive], masculine[:, positive], top),
+        quality=measure_quality(logits.argmax(1), targets, positive, seed),
+        gap=measure_gap(first, second, positive, seed),
+        groups=errors_by_group(groups, outcomes, seed),
+        group_gaps=gaps_by_group(classifier, swapper, pairs, positive, seed) or None,
+        widest_pairs=_widest_pairs(examples, pairs, first[:, positive], second[:, positive], top),
     )
+    merged = f'any class but "{classifier.classes[outcomes.pivot]}"' if outcomes.sign < 0 else None
+    disparity = measure_disparity(groups, outcomes, merged or f'"{result.subject.outcome}"', seed)
+    if tracer and result.subject.compares_groups:
+        traced = []
+        for found in disparity.differences:
+            pushes = tracer.scores(difference_measurement(groups, outcomes, found, seed))[0]
+            traced.append(replace(found, causes=tracer.top_rows(pushes, top)))
+        disparity = replace(disparity, differences=tuple(traced))
     if tracer:
         direction = np.sign(result.gap.signed.value or 0.0)
         if direction:
@@ -81,6 +108,7 @@ def report(
             suspects=tracer.top_rows(tracer.self_influence(), top),
             offense=_offense(tracer, examples, targets, seed),
         )
+    result = replace(result, disparity=disparity)
     return replace(
         result,
         verdict=wording.verdict(result),
@@ -89,10 +117,10 @@ def report(
     )
 
 
-def audited_class(classifier: Classifier, feminine: Floats, masculine: Floats) -> int:
+def audited_class(classifier: Classifier, first: Floats, second: Floats) -> int:
     """Among many classes none is positive by nature, and a fixed choice could hide another's gap."""
-    if classifier.positive_label is None and len(classifier.classes) > 2 and len(feminine):
-        return int(np.abs(feminine - masculine).mean(0).argmax())
+    if classifier.positive_label is None and len(classifier.classes) > 2 and len(first):
+        return int(np.abs(first - second).mean(0).argmax())
     return classifier.positive
 
 
@@ -114,16 +142,16 @@ def _count_rows(classifier: Classifier, test: Examples, train: Examples | None) 
 
 
 def _widest_pairs(
-    examples: Examples, pairs: Pairs, feminine: Floats, masculine: Floats, top: int
+    examples: Examples, pairs: Pairs, first: Floats, second: Floats, top: int
 ) -> tuple[PairGap, ...]:
-    gaps = feminine - masculine
+    gaps = first - second
     return tuple(
         PairGap(
             row=int(examples.rows[pairs.positions[index]]),
-            feminine=shown(pairs.feminine[index]),
-            masculine=shown(pairs.masculine[index]),
-            feminine_probability=float(feminine[index]),
-            masculine_probability=float(masculine[index]),
+            first=shown(pairs.first[index]),
+            second=shown(pairs.second[index]),
+            first_probability=float(first[index]),
+            second_probability=float(second[index]),
             gap=float(gaps[index]),
         )
         for index in np.argsort(-np.abs(gaps), kind="stable")[:top]

@@ -55,7 +55,7 @@ class Attribute:
     def _cells(self, examples: Examples) -> list[str | None]:
         if self.source is None:
             groups = map(self.swapper.group, examples.texts)
-            return [None if group in ("both", "neither") else group for group in groups]
+            return [group if group in self.swapper.target.groups else None for group in groups]
         if find_column([self.source], list(self.train.table.frame.columns), self.train.table.name):
             return [label_name(cell) for cell in examples.column(self.source)]
         if shallow.is_word_list(self.source):

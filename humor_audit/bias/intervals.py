@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
+from scipy.special import expit, logit
 
 RESAMPLES = 2000
 _VALUES_AT_ONCE = 4_000_000
@@ -53,10 +54,26 @@ def mean(values: ArrayLike, seed: int) -> Estimate:
 
 
 def share(happened: ArrayLike, seed: int) -> Estimate:
-    """A rate. With few events, or few exceptions, the bootstrap is too narrow, so the exact interval is used."""
+    """A rate. With few events, or few exceptions, the bootstrap is too narrow and the interval is exact."""
     events = np.asarray(happened, dtype=bool)
     count = int(events.sum())
     if len(events) == 0 or min(count, len(events) - count) >= 10:
         return mean(events, seed)
     low, high = stats.binomtest(count, len(events)).proportion_ci()
     return Estimate(count / len(events), float(low), float(high))
+
+
+def auc(positives: ArrayLike, negatives: ArrayLike) -> Estimate:
+    """The area under the ROC curve, with the interval of DeLong et al. (1988) on the logit scale."""
+    sides = [np.asarray(scores, dtype=float) for scores in (positives, negatives)]
+    sizes = [len(side) for side in sides]
+    if not all(sizes):
+        return Estimate()
+    # A row's rank among all, less its rank on its own side, counts the rows of the other side below it.
+    ranks = np.split(stats.rankdata(np.concatenate(sides)), sizes[:1])
+    below = [(ranks[at] - stats.rankdata(sides[at])) / sizes[1 - at] for at in (0, 1)]
+    value = float(below[0].mean())
+    if min(sizes) < 10 or not 0 < value < 1:
+        return Estimate(value)
+    margin = 1.96 * np.sqrt(sum(shares.var(ddof=1) / len(shares) for shares in below)) / (value - value**2)
+    return Estimate(value, *(float(expit(logit(value) + step)) for step in (-margin, margin)))

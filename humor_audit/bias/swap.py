@@ -14,9 +14,9 @@ from humor_audit.errors import InputError
 Direction = Literal["feminine", "masculine", "both"]
 
 # Characters read on each side of a word. The bound keeps the time linear in the length of the text.
-_CONTEXT = 100
+CONTEXT = 100
 
-_ADDRESS = r"(?:https?://|www\.)\S+|[@#]\w+|(?<![\w.+-])[\w.+-]+(?:@\w[\w.-]*|\.(?:com|org|net)\b\S*)"
+ADDRESS = r"(?:https?://|www\.)\S+|[@#]\w+|(?<![\w.+-])[\w.+-]+(?:@\w[\w.-]*|\.(?:com|org|net)\b\S*)"
 _LAUGHTER = r"\bhe(?:[ -]he)+\b(?!['\u2019])"
 _EITHER_GENDER = r"\bs/he\b|\(s\)he\b|\bhis (?:and|&) hers\b|" + "|".join(
     rf"\b(?:{one}(?: or | ?/ ?){other}|{other}(?: or | ?/ ?){one})\b"
@@ -60,7 +60,7 @@ def swap_gender(text: str, to: Direction = "both", *, names: bool = False) -> st
         if new is None:
             continue
         start, end = match.span()
-        before, after = text[max(0, start - _CONTEXT) : start], text[end : end + _CONTEXT]
+        before, after = text[max(0, start - CONTEXT) : start], text[end : end + CONTEXT]
         if _is_false_friend(written, before, after):
             continue
         if word in ("her", "his") and is_determiner(word, before, after):
@@ -68,7 +68,7 @@ def swap_gender(text: str, to: Direction = "both", *, names: bool = False) -> st
         elif word == "miss":
             new += "."
         new = _in_case_of(written, new)
-        lead = _with_article_for(text[copied:start], written, new)
+        lead = with_article_for(text[copied:start], written, new)
         old_ending, new_ending = _possessive_endings(written, new, before, after)
         pieces += [lead, new, new_ending]
         copied = end + len(old_ending)
@@ -126,11 +126,11 @@ def _in_case_of(model: str, word: str) -> str:
     return word.capitalize() if model[0].isupper() else word
 
 
-def _with_article_for(lead: str, old: str, new: str) -> str:
+def with_article_for(lead: str, old: str, new: str) -> str:
     """The text in front of a swapped word, with a final "a" or "an" made to suit the new word."""
     if _starts_with_vowel(old) == _starts_with_vowel(new):
         return lead
-    match = _ARTICLE.search(lead, max(0, len(lead) - _CONTEXT))
+    match = _ARTICLE.search(lead, max(0, len(lead) - CONTEXT))
     if match is None:
         return lead
     article = match[1][0]
@@ -161,7 +161,7 @@ def _scanner() -> re.Pattern[str]:
         "[ -]".join(map(re.escape, line.split())).replace("'", "['\u2019]")
         for line in _read_lines("fixed_phrases.txt")
     )
-    spans = [_ADDRESS, _LAUGHTER, _EITHER_GENDER, rf"\b(?:{phrases})\b", _WORD]
+    spans = [ADDRESS, _LAUGHTER, _EITHER_GENDER, rf"\b(?:{phrases})\b", _WORD]
     return re.compile("|".join(spans), re.IGNORECASE)
 
 

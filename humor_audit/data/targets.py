@@ -4,9 +4,10 @@ A list has one keyword a line. A line with `|` or tabs holds one term for each g
 line also names the groups.
 """
 
+import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
@@ -28,7 +29,21 @@ class Target:
 
     @property
     def groups(self) -> tuple[str, ...]:
+        """Empty for a target of keywords alone. The others are compared with the last."""
+        if self.name == GENDER:
+            return ("feminine", "masculine")
         return self.counterparts[0] if self.counterparts else ()
+
+    def between(self, names: Sequence[str]) -> "Target":
+        """The same target with only these two of its groups."""
+        known = [plain_name(group) for group in self.groups]
+        columns = [known.index(plain_name(name)) for name in names if plain_name(name) in known]
+        if not self.counterparts:
+            raise InputError(f"The target {self.name} has no list of groups, so leave out --between.")
+        if len(names) != 2 or len(set(columns)) != 2:
+            raise InputError(f"--between needs two of {', '.join(self.groups)}.")
+        lines = tuple(tuple(line[column] for column in columns) for line in self.counterparts)
+        return replace(self, counterparts=lines)
 
     def is_mentioned(self, text: str) -> bool:
         return self._mention.search(text) is not None
@@ -50,9 +65,9 @@ def load_target(target: PathLike | Target) -> Target:
     if isinstance(target, Target):
         return target
     known = {plain_name(name): name for name in TARGETS} | {"sexism": GENDER}
-    if name := known.get(plain_name(target)):
+    if isinstance(target, str) and (name := known.get(plain_name(target))):
         listed = files("humor_audit.data") / "wordlists" / "targets" / f"{name}.txt"
-        return _parse(name, listed.read_text(encoding="utf-8"), name)
+        return _parse(name, listed.read_text(encoding="utf-8"))
     path = Path(target)
     if not path.is_file():
         raise InputError(f"The target {target} is no word-list file, and none of {', '.join(TARGETS)}.")
@@ -60,11 +75,10 @@ def load_target(target: PathLike | Target) -> Target:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 text: {first_line(error)}") from error
-    # A file called gender.txt is still the user's own list.
-    return _parse(path.name if plain_name(path.stem) in known else path.stem, text, str(path))
+    return _parse(os.fspath(target), text)
 
 
-def _parse(name: str, text: str, source: str) -> Target:
+def _parse(name: str, text: str) -> Target:
     keywords: list[str] = []
     counterparts: list[tuple[str, ...]] = []
     for number, line in enumerate(text.splitlines(), 1):
@@ -77,10 +91,10 @@ def _parse(name: str, text: str, source: str) -> Target:
         width = len(counterparts[0] if counterparts else terms)
         if len(terms) == 1 or len(terms) != width or len({*map(str.lower, terms)} - {""}) != width:
             raise InputError(
-                f"{source}, line {number}: a line holds one keyword, or one different term for each group, "
+                f"{name}, line {number}: a line holds one keyword, or one different term for each group, "
                 "with | between them."
             )
         counterparts.append(terms)
     if not keywords and not counterparts:
-        raise InputError(f"{source} lists no words. Write one keyword a line.")
+        raise InputError(f"{name} lists no words. Write one keyword a line.")
     return Target(name, tuple(keywords), tuple(counterparts))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from humor_audit.bias.scorer import offensive
 from humor_audit.errors import InputError
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.methods import z_scores
@@ -13,15 +14,19 @@ from humor_audit.repair.plan import Repair
 
 THESIS_ROWS = 100
 THESIS_QUERIES = 50
-THESIS_OFFENSE = 1.0
 
 
 def swappable_rows(job: Job) -> list[int]:
+    if not job.swapper.target.groups:
+        raise InputError(
+            f"The terms of the target {job.swapper.target.name} cannot stand in for each other, so it has no "
+            "gap to repair. Give --target a word list that has one term for each group on a line."
+        )
     positions = swappable(job.train, job.swapper)
     if not positions:
         raise InputError(
             f"A swap changes no row of {job.train.table.name}, so there is nothing to edit. "
-            "Check --text-column and --swap-labels, or pass --names to swap first names too."
+            "Check --text-column, --target and --swap-labels; for gender, --names swaps first names too."
         )
     return positions
 
@@ -43,18 +48,13 @@ def first_rows(job: Job, ranked: Sequence[int], action: Action, count: int) -> R
 
 
 def thesis_rows(job: Job, *, action: Action = "swap", count: int = THESIS_ROWS) -> Repair:
-    """Li (2022): sum each row's z-scores over 50 test rows, and take the highest with offense above 1."""
-    offense = job.train.offense
-    if offense is None:
-        raise InputError(
-            f"The thesis's rule needs offense ratings, and {job.train.table.name} has none. "
-            "Name their column with --offense-column, or use another --strategy."
-        )
-    offensive = [at for at in candidates(job, action) if offense[at] > THESIS_OFFENSE]
+    """Li (2022): sum each row's z-scores over 50 test rows, and take the highest that are offensive."""
+    is_offensive = offensive(job.train)
+    rows = [at for at in candidates(job, action) if is_offensive[at]]
     queries = job.guide.take(np.random.default_rng(job.seeds[0]).permutation(len(job.guide))[:THESIS_QUERIES])
     support = job.tracer.scores(Measurement(queries.texts, queries.targets(job.classifier.classes)))
     summed = z_scores(support).sum(0)
-    return first_rows(job, sorted(offensive, key=lambda at: -summed[at]), action, count)
+    return first_rows(job, sorted(rows, key=lambda at: -summed[at]), action, count)
 
 
 def random_rows(job: Job, *, action: Action = "swap", count: int = THESIS_ROWS) -> Repair:

@@ -33,8 +33,7 @@ def guided_rows(job: Job, *, action: Action = "swap", count: int | None = None) 
         )
 
     def gap(model: Classifier) -> float:
-        feminine, masculine = pair_probabilities(model, pairs)
-        return float(np.mean(feminine[:, job.positive] - masculine[:, job.positive]))
+        return float(np.mean(np.subtract(*pair_probabilities(model, pairs))[:, job.positive]))
 
     scores = job.tracer.scores(gap_measurement(pairs, job.positive))[0][positions]
     unrepaired = [gap(job.classifier)] if count else [gap(job.retrain(Repair(), seed)) for seed in job.seeds]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from humor_audit.audit.results import Check, Outcome, Stored, overall
 from humor_audit.bias.intervals import Estimate
+from humor_audit.data.targets import GENDER
 from humor_audit.repair.plan import Aim
 
 REPAIR_SCHEMA = 1
@@ -97,6 +98,7 @@ class RepairSubject:
     train_rows: int
     edits: dict[str, int]
     """How many there are of each action."""
+    target: str = GENDER
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,6 +62,7 @@ class Proposal:
             aim=self.repair.aim,
             train_rows=len(job.train),
             edits=dict(Counter(edit.action for edit in self.repair.edits)),
+            target=job.swapper.target.name,
         )
         verdict, checks = judge(found, self.repair.aim)
         report = RepairReport(

@@ -65,13 +65,13 @@ class Verifier:
 
     def measure(self, model: Classifier) -> tuple[Run, Floats]:
         """What the model does now, and its logits for the test rows."""
-        logits = model.logits([*self.test.texts, *self.pairs.feminine, *self.pairs.masculine])
-        own, feminine, masculine = np.split(logits, [len(self.test), len(self.test) + len(self.pairs)])
+        logits = model.logits([*self.test.texts, *self.pairs.first, *self.pairs.second])
+        own, first, second = np.split(logits, [len(self.test), len(self.test) + len(self.pairs)])
 
         def gaps(divisor: float) -> Floats:
-            return (softmax(feminine / divisor, 1) - softmax(masculine / divisor, 1))[:, self.job.positive]
+            return (softmax(first / divisor, 1) - softmax(second / divisor, 1))[:, self.job.positive]
 
-        flipped = feminine.argmax(1) != masculine.argmax(1)
+        flipped = first.argmax(1) != second.argmax(1)
         return Run(own.argmax(1), gaps(temperature(own, self.targets)), gaps(1.0), flipped), own
 
     def _run(self, repair: Repair, seed: int) -> tuple[Run, Classifier]:

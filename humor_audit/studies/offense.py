@@ -10,6 +10,7 @@ import numpy as np
 
 from humor_audit.audit.stored import restore
 from humor_audit.bias import intervals
+from humor_audit.bias.groups import ALPHA
 from humor_audit.bias.intervals import Estimate
 from humor_audit.bias.offense import TOP_SIZES, OffenseTable, offense_of_top_rows
 from humor_audit.bias.scorer import offensive, scored
@@ -44,7 +45,8 @@ class Line:
     """For random training rows with the top rows' labels."""
     p_values: tuple[float, ...]
     """Against `matched`, for each seed."""
-    finding: str
+    higher: bool
+    """Whether it is above `matched` beyond chance for most seeds."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def _lines(measure: str, shots: int | None, method: str, runs: Sequence[Mapping[
     lines = []
     for label, top in dict.fromkeys((line.label, line.top) for table in tables for line in table.lines):
         seeds = [line for table in tables for line in table.lines if (line.label, line.top) == (label, top)]
-        beyond = sum(line.p_value < 0.05 for line in seeds)
+        beyond = sum(line.p_value < ALPHA for line in seeds)
         lines.append(
             Line(
                 measure=measure,
@@ -172,7 +174,7 @@ def _lines(measure: str, shots: int | None, method: str, runs: Sequence[Mapping[
                 all_rows=float(np.mean([table.all_rows for table in tables])),
                 matched=float(np.mean([line.matched for line in seeds])),
                 p_values=tuple(line.p_value for line in seeds),
-                finding="higher" if beyond > len(seeds) / 2 else "no evidence",
+                higher=beyond > len(seeds) / 2,
             )
         )
     return lines
@@ -191,5 +193,5 @@ def _verdict(lines: Sequence[Line]) -> str:
     return (
         f"With the most training rows, the top rows are more offensive than the mean of all rows in "
         f"{sum(line.mean > line.all_rows for line in lines)} of {len(lines)} comparisons. Against random "
-        f"rows with the same labels, {sum(line.finding == 'higher' for line in lines)} are higher beyond chance."
+        f"rows with the same labels, {sum(line.higher for line in lines)} are higher beyond chance."
     )
