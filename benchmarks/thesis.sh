@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Every run behind docs/thesis.md and docs/targets.md:  benchmarks/thesis.sh DATA OUT
+# Every run behind docs/thesis.md:  benchmarks/thesis.sh DATA OUT
 #
-# DATA holds hahackathon/, gender_humor/, waseem_hovy/ and davidson/. OUT gets the JSON files and the logs.
+# DATA holds hahackathon/, gender_humor/ and waseem_hovy/. OUT gets the JSON files and the logs.
 # Run it again to resume. From the environment:
 #   JOBS        commands at a time (1)
 #   WORK        where models and finished trials are kept (OUT/work)
