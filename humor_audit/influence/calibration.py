@@ -42,7 +42,7 @@ def calibrated(taps: GradientTaps, sample: list[Gradients]) -> tuple[Calibration
     taps.standardise(input_means, input_sizes)
 
     projected = [
-        replace(batch, factors=[(layer, taps.project_inputs(layer, a), g) for layer, a, g in batch.factors])
+        replace(batch, factors=[(layer, taps.projections[layer](a), g) for layer, a, g in batch.factors])
         for batch in sample
     ]
     totals = torch.zeros(len(taps.layers) + 1, dtype=torch.float64)

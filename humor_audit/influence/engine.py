@@ -35,6 +35,8 @@ class Fit:
     solve: Solver
     margin: float
     """The training rows' mean absolute log-odds: the unit in which this model's confidence is measured."""
+    duals: Tensor
+    """[rows]: `(K + damping)^-1 1`, the ridge regression that aims at a margin of 1 for every row."""
     residuals: Tensor
     """[rows]: how hard each row pulls on the model during training, with a mean of 1."""
 
@@ -66,9 +68,9 @@ class KernelEngine:
         unit = float(margins.abs().mean()) or 1.0
         # A fine-tuned model fits nearly every row, so its margins alone understate how hard a row was.
         # The margin that ridge regression on the kernel reaches shows how much the other rows agree.
-        agreed = 1 - DAMPING * solve(torch.ones_like(margins)[:, None])[:, 0]
-        residuals = torch.sigmoid(-0.25 * margins / unit - 1.5 * agreed)
-        return Fit(index, kernel, solve, unit, residuals / residuals.mean())
+        duals = solve(torch.ones_like(margins)[:, None])[:, 0]
+        residuals = torch.sigmoid(-0.25 * margins / unit - 1.5 * (1 - DAMPING * duals))
+        return Fit(index, kernel, solve, unit, duals, residuals / residuals.mean())
 
     def scores(self, measurement: Measurement) -> Floats:
         """[queries, training rows]: the change in each query that each row's presence makes."""
@@ -134,6 +136,12 @@ class KernelEngine:
         noise = residuals.square()
         return fit.margin * residuals * alpha - (noise - noise.mean()) * sharpening / len(residuals)
 
-    def self_influence(self) -> Floats:
+    def self_influence(self, rows: Measurement | None = None) -> Floats:
+        """How far ridge regression on the kernel falls short of each row's label: 0 if others imply it."""
         fit = self._fit
-        return fit.residuals.cpu().numpy()[np.argsort(fit.index.order)]
+        if rows is None:
+            return (DAMPING * fit.duals).cpu().numpy()[np.argsort(fit.index.order)]
+        shortfall = np.empty(len(rows.inputs), np.float32)
+        for queries, similarity, _ in self._similarities(rows):
+            shortfall[queries] = (1 - fit.duals @ similarity).cpu().numpy()
+        return shortfall

@@ -23,6 +23,8 @@ from humor_audit.models.batching import Batch
 # Inputs vary in far more directions than the gradients of one figure do.
 INPUT_RANK, OUTPUT_RANK = 144, 36
 WORD_RANK = 16
+# In narrower layers, rounding the inputs costs more than the cheaper product saves.
+_MIN_ROUNDED_WIDTH = 256
 
 
 def sketched_blocks(depth: int) -> int:
@@ -61,7 +63,7 @@ class GradientTaps:
         for name, layer in linear_layers(scope).items():
             # Attention modules of torch read their output layer's weight without calling it.
             if not isinstance(scope.get_submodule(name.rpartition(".")[0]), nn.MultiheadAttention):
-                scope.set_submodule(name, FrozenLinear(layer))
+                scope.set_submodule(name, FrozenLinear.like(layer))
         self._frozen = [layer for layer in scope.modules() if isinstance(layer, FrozenLinear)]
         self.layers = [layer for layer in upper.modules() if isinstance(layer, FrozenLinear)]
         if not self.layers:
@@ -70,7 +72,7 @@ class GradientTaps:
         self.input_bases = [self._orthonormal(layer.weight.shape[1], ranks[0]) for layer in self.layers]
         self.output_bases = [self._orthonormal(layer.weight.shape[0], ranks[1]) for layer in self.layers]
         self.word_basis = self._orthonormal(self.layers[0].weight.shape[1], WORD_RANK)
-        self._standardised = [(basis, basis.new_zeros(ranks[0])) for basis in self.input_bases]
+        self.projections = [FrozenLinear(basis.T, None) for basis in self.input_bases]
 
     def _orthonormal(self, width: int, rank: int) -> Tensor:
         """[width, rank]. A layer narrower than the rank is embedded whole, so nothing of it is lost."""
@@ -80,20 +82,18 @@ class GradientTaps:
 
     def use_precision(self, precision: Precision) -> None:
         for layer in self._frozen:
-            layer.precision = precision
+            layer.precision = precision if min(layer.weight.shape) >= _MIN_ROUNDED_WIDTH else "float32"
+        for layer, projection in zip(self.layers, self.projections, strict=True):
+            projection.precision = layer.precision
 
     def standardise(self, means: Tensor, sizes: Tensor) -> None:
         """From now on use `(a - mean) / size` for `a`. Both hold the layers' inputs end to end."""
         widths = [len(basis) for basis in self.input_bases]
         parts = (values.to(self.word_basis).split(widths) for values in (means, sizes))
-        self._standardised = [
-            (basis / size[:, None], (mean / size) @ basis)
+        self.projections = [
+            FrozenLinear(basis.T / size, -(mean / size) @ basis)
             for basis, mean, size in zip(self.input_bases, *parts, strict=True)
         ]
-
-    def project_inputs(self, number: int, inputs: Tensor) -> Tensor:
-        basis, offset = self._standardised[number]
-        return (inputs @ basis).sub_(offset)
 
     def differentiate(
         self, batch: Batch, readout: Callable[[Tensor], Tensor], *, whole_inputs: bool = False
@@ -121,10 +121,13 @@ class GradientTaps:
                 output = output.clone()
 
             def by_token(values: Tensor) -> Tensor:
-                tokens = values.detach().reshape(rows, -1, values.shape[-1])
-                return tokens[:, :1] if layer.first_token_only else tokens
+                if layer.first_token_only:
+                    return values[:, :1]
+                return values if values.ndim == 3 else values.reshape(rows, -1, values.shape[-1])
 
-            left = by_token(inputs[0]) if whole_inputs else self.project_inputs(number, by_token(inputs[0]))
+            with torch.no_grad():
+                left = by_token(inputs[0])
+                left = left.detach() if whole_inputs else self.projections[number](left)
             basis = self.output_bases[number]
             output.register_hook(lambda gradient: factors.append((number, left, by_token(gradient) @ basis)))
             return output

@@ -122,7 +122,9 @@ class Index:
 
 
 def _row_hash(row: Row, label: int) -> int:
-    parts = (f"{name}{value.dtype}{value.shape}".encode() + value.tobytes() for name, value in row.items())
+    parts = (
+        f"{name}{value.dtype}{value.shape}".encode() + value.tobytes() for name, value in sorted(row.items())
+    )
     return xxhash.xxh3_64_intdigest(b"".join(parts), seed=int(label))
 
 

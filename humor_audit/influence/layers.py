@@ -11,9 +11,6 @@ from humor_audit.models.hardware import has_bfloat16
 
 Precision = Literal["float32", "bfloat16", "int8"]
 
-# In narrower layers, rounding the inputs costs more than the cheaper product saves.
-_MIN_ROUNDED_WIDTH = 256
-
 
 def linear_layers(module: nn.Module) -> dict[str, Any]:
     return {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear | Conv1D)}
@@ -24,6 +21,18 @@ def fastest_precision(device: torch.device) -> Precision:
         return "bfloat16"
     x86 = platform.machine().lower() in ("x86_64", "amd64")
     return "int8" if device.type == "cpu" and x86 and torch.backends.mkldnn.is_available() else "float32"
+
+
+def _rounded_tokens(values: Any) -> tuple[Tensor, Tensor]:
+    """Bytes around 128, and each token's scale. Kept on the tensor, which several products may read."""
+    if getattr(values, "rounded_at_version", None) != values._version:
+        scale = torch.maximum(values.amax(-1, True), -values.amin(-1, True)).clamp_min_(1e-30).div_(127)
+        shifted = torch.addcmul(torch.tensor(128.5), values, scale.reciprocal())
+        values.rounded, values.rounded_at_version = (
+            (shifted.to(torch.uint8).contiguous(), scale),
+            values._version,
+        )
+    return values.rounded
 
 
 class Int8Matrix:
@@ -37,8 +46,7 @@ class Int8Matrix:
         self.zero_points = torch.zeros(len(weight), dtype=torch.long)
 
     def multiply(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
-        scale = torch.maximum(inputs.amax(-1, True), -inputs.amin(-1, True)).clamp_min_(1e-30).div_(127)
-        rounded = torch.addcmul(torch.tensor(128.5), inputs, scale.reciprocal()).to(torch.uint8).contiguous()
+        rounded, scale = _rounded_tokens(inputs)
         product = torch.ops.onednn.qlinear_pointwise(
             rounded, 1.0, 128, self.packed, self.scales, self.zero_points, None, 1.0, 0, torch.float32, "none", [], ""
         )  # fmt: skip
@@ -59,14 +67,17 @@ class _Int8Product(torch.autograd.Function):
 class FrozenLinear(nn.Module):
     """Stands in for a linear layer whose weights need no gradient."""
 
-    def __init__(self, layer: Any) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = layer.weight.detach().T if isinstance(layer, Conv1D) else layer.weight.detach()
-        self.bias = None if layer.bias is None else layer.bias.detach()
+        self.weight, self.bias = weight.detach(), None if bias is None else bias.detach()
         self.precision: Precision = "float32"
         self.first_token_only = False
         """Set where no other position reaches the model's output, as in most of an encoder's last block."""
         self._rounded: dict[object, Any] = {}
+
+    @staticmethod
+    def like(layer: Any) -> "FrozenLinear":
+        return FrozenLinear(layer.weight.T if isinstance(layer, Conv1D) else layer.weight, layer.bias)
 
     def int8(self, *, transposed: bool) -> Int8Matrix:
         if transposed not in self._rounded:
@@ -79,7 +90,7 @@ class FrozenLinear(nn.Module):
         return self._product(inputs)
 
     def _product(self, inputs: Tensor) -> Tensor:
-        if self.precision == "float32" or min(self.weight.shape) < _MIN_ROUNDED_WIDTH:
+        if self.precision == "float32":
             return nn.functional.linear(inputs, self.weight, self.bias)
         if self.precision == "int8":
             return _Int8Product.apply(inputs, self)

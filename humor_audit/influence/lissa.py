@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from humor_audit.data.examples import Floats, Integers
 from humor_audit.errors import DivergenceError
-from humor_audit.influence.measurement import Measurement, Readout
+from humor_audit.influence.measurement import Measurement, Readout, read_out
 from humor_audit.influence.weights import Replica
 from humor_audit.models.batching import Row
 from humor_audit.progress import track
@@ -141,8 +141,7 @@ class LissaEngine:
         **options: bool,
     ) -> Tensor:
         logits = self._replica.logits(self._replica.collate([rows[position] for position in positions]))
-        own = torch.as_tensor(classes[positions], device=logits.device)
-        return self._flat_gradient(readout(logits, own).mean(), **options)
+        return self._flat_gradient(read_out(readout, classes[positions], logits).mean(), **options)
 
     def _flat_gradient(self, value: Tensor, **options: bool) -> Tensor:
         parts = torch.autograd.grad(value, self._weights, materialize_grads=True, **options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from humor_audit.errors import DivergenceError
 from humor_audit.influence.calibration import Calibration, calibrated
 from humor_audit.influence.gradients import WORD_RANK, Gradients, GradientTaps
 from humor_audit.influence.layers import Precision
-from humor_audit.influence.measurement import Readout, log_odds
+from humor_audit.influence.measurement import Readout, log_odds, read_out
 from humor_audit.models.batching import Batch, Row, batches_by_length
 from humor_audit.models.hardware import tokens_per_batch
 
@@ -106,8 +107,7 @@ class Sketcher:
     ) -> tuple[Batch, Gradients]:
         replica = self.taps.replica
         batch = replica.collate([rows[position] for position in group])
-        own = torch.as_tensor(classes[group], device=replica.device)
-        return batch, self.taps.differentiate(batch, lambda logits: readout(logits, own), **options)
+        return batch, self.taps.differentiate(batch, partial(read_out, readout, classes[group]), **options)
 
     def _dense(self, gradients: Gradients) -> Tensor:
         """Each layer counts equally, as under Adam, whose steps do not depend on a gradient's size."""

@@ -24,7 +24,9 @@ def rows_of(data: Any, model: nn.Module) -> tuple[list[Row], Integers]:
     elif isinstance(data, tuple | Mapping) or (isinstance(data, list) and data and torch.is_tensor(data[0])):
         batches = [data]
     else:
-        batches = [_batch_of_one(item) for item in DataLoader(data, batch_size=None, collate_fn=lambda item: item)]
+        batches = [
+            _batch_of_one(item) for item in DataLoader(data, batch_size=None, collate_fn=lambda item: item)
+        ]
     parameters = inspect.signature(model.forward).parameters
     rows: list[Row] = []
     labels = []
@@ -32,7 +34,10 @@ def rows_of(data: Any, model: nn.Module) -> tuple[list[Row], Integers]:
         inputs, targets = _named_inputs(batch, model, list(parameters))
         if "attention_mask" not in inputs and "input_ids" in inputs and isinstance(model, PreTrainedModel):
             inputs["attention_mask"] = (inputs["input_ids"] != model.config.pad_token_id).astype(np.int64)
-        rows += [_unpadded({name: values[at, ...] for name, values in inputs.items()}) for at in range(len(targets))]
+        rows += [
+            _unpadded({name: values[at, ...] for name, values in inputs.items()})
+            for at in range(len(targets))
+        ]
         labels.append(targets.reshape(len(targets), -1))
     if not rows:
         raise InputError("The data has no rows.")
@@ -60,7 +65,9 @@ def _named_inputs(batch: Any, model: nn.Module, parameters: list[str]) -> tuple[
         if label is None:
             raise InputError(f"A dict batch needs its labels under {' or '.join(map(repr, _LABEL_KEYS))}.")
         # A tokenised data set usually still has its text and id columns, which the model does not take.
-        names = [name for name in batch if name != label and name in (*parameters, "input_ids", "attention_mask")]
+        names = [
+            name for name in batch if name != label and name in (*parameters, "input_ids", "attention_mask")
+        ]
         return {name: _array(batch[name]) for name in names}, _array(batch[label])
     *values, labels = map(_array, batch)
     # By name, a transformer's padding can be found and dropped. Any other module gets positions.
