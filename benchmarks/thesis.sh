@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every run behind docs/thesis.md:  benchmarks/thesis.sh DATA OUT
+# The experiments of the thesis, at full size:  benchmarks/thesis.sh DATA OUT
 #
 # DATA holds hahackathon/, gender_humor/ and waseem_hovy/. OUT gets the JSON files and the logs.
 # Run it again to resume. From the environment:
