@@ -180,7 +180,8 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, humor_audit_cli.main; print(sorted({'torch', 'numpy', 'pandas', 'rich'} & set(sys.modules)))"
+    heavy = {"torch", "numpy", "pandas", "rich"}
+    code = f"import sys, humor_audit_cli.main; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
 
 

@@ -55,7 +55,8 @@ def influence(
         note(message)
     if queries.left_out or tracer.examples.left_out:
         note(
-            f"Left out, and scored 0: {queries.left_out:,} test rows, {tracer.examples.left_out:,} training rows."
+            f"Left out, and scored 0: {queries.left_out:,} test rows, "
+            f"{tracer.examples.left_out:,} training rows."
         )
     click.echo(
         f"Wrote {out}: {scores.shape[0]:,} test rows x {scores.shape[1]:,} training rows, by {tracer.method}."

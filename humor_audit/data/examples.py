@@ -78,11 +78,11 @@ class Examples:
     def targets(self, classes: Sequence[str]) -> Integers:
         """Each label as an index into a model's `classes`."""
         column, labels = str(self.columns.label), self.labels
-        if class_names := self.table.frame.attrs.get("class_names", {}).get(column):
-            # A `datasets` ClassLabel has a number and a name. The name decides, if the model has names.
-            if not any(name.startswith("LABEL_") or name.isdecimal() for name in classes):
-                names = [str(label_name(name)) for name in class_names]
-                labels = [names[int(label)] for label in labels]
+        class_names = self.table.frame.attrs.get("class_names", {}).get(column)
+        # A `datasets` ClassLabel has a number and a name. The name decides, if the model has names.
+        if class_names and not any(name.startswith("LABEL_") or name.isdecimal() for name in classes):
+            names = [str(label_name(name)) for name in class_names]
+            labels = [names[int(label)] for label in labels]
         matched = match_labels(labels, classes, column, self.table.name)
         return np.array([matched[label] for label in labels], dtype=np.int64)
 
@@ -154,6 +154,7 @@ def _ratings(table: Table, column: str, rows: list[int]) -> Floats:
             ratings.append(math.inf)
         if math.isinf(ratings[-1]):
             raise InputError(
-                f"{table.place(row)}: {cells[row]!r} in column {column!r} is not a number. Correct or empty it."
+                f"{table.place(row)}: {cells[row]!r} in column {column!r} is not a number. "
+                "Correct or empty it."
             )
     return np.array(ratings)

@@ -130,7 +130,7 @@ class KernelEngine:
         return shares + (float(whole) - shares.sum()) / len(shares)
 
     def _combine(self, alpha: Tensor, sharpening: Tensor) -> Tensor:
-        """[training rows, queries]: a row moves the queries that are like it, and a hard row dulls them all."""
+        """[training rows, queries]: a row moves the queries like it, and a hard row dulls them all."""
         fit = self._fit
         residuals = fit.residuals[:, None]
         noise = residuals.square()

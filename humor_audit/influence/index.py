@@ -61,7 +61,7 @@ class Index:
         hashes = np.array(
             [_row_hash(row, label) for row, label in zip(rows, classes, strict=True)], np.uint64
         )
-        self.order = np.lexsort((hashes, [-row_length(row) for row in rows]))
+        self.order = np.lexsort((hashes, -np.array([row_length(row) for row in rows])))
         """For each place in the index, the position of its row."""
         taps = sketcher.taps
         shape = (len(taps.layers), taps.ranks, taps.word_basis.shape, SHARD_ROWS)

@@ -36,7 +36,7 @@ def _rounded_tokens(values: Any) -> tuple[Tensor, Tensor]:
 
 
 class Int8Matrix:
-    """A weight matrix [outputs, inputs] in integers. Each token has its own scale, so batches do not matter."""
+    """A weight [outputs, inputs] in integers. Each token has its own scale, so batches do not matter."""
 
     def __init__(self, weight: Tensor) -> None:
         # Seven bits: without VNNI, x86 adds pairs of products in 16 bits, which eight would overflow.
@@ -48,7 +48,9 @@ class Int8Matrix:
     def multiply(self, inputs: Tensor, bias: Tensor | None = None) -> Tensor:
         rounded, scale = _rounded_tokens(inputs)
         product = torch.ops.onednn.qlinear_pointwise(
-            rounded, 1.0, 128, self.packed, self.scales, self.zero_points, None, 1.0, 0, torch.float32, "none", [], ""
+            rounded, 1.0, 128,  # The inputs, with their scale and zero point.
+            self.packed, self.scales, self.zero_points, None,  # The weight, and no bias.
+            1.0, 0, torch.float32, "none", [], "",  # A plain float output.
         )  # fmt: skip
         return product.mul_(scale) if bias is None else torch.addcmul(bias, product, scale, out=product)
 
@@ -60,7 +62,7 @@ class _Int8Product(torch.autograd.Function):
         return layer.int8(transposed=False).multiply(inputs, layer.bias)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         return context.layer.int8(transposed=True).multiply(gradient), None
 
 

@@ -1,4 +1,4 @@
-"""The textbook influence function (Koh and Liang 2017), with the inverse Hessian by LiSSA (Agarwal et al. 2017).
+"""The textbook influence function (Koh and Liang 2017), by LiSSA (Agarwal et al. 2017).
 
 The score of training row z for a measurement m is `-grad m . (H + damping)^-1 . grad loss(z) / rows`, at
 the final weights and over all of them but the embeddings.
@@ -7,6 +7,7 @@ the final weights and over all of them but the embeddings.
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -84,8 +85,8 @@ class LissaEngine:
             # While H + damping is safely positive, the answer is at most a few times |v| / damping.
             if not (estimate.norm(dim=1) <= 100 * vectors.norm(dim=1) / damping).all():
                 raise DivergenceError(
-                    f"LiSSA diverged at step {step + 1} of {steps}: the Hessian has curvature that a damping of "
-                    f"{damping:.3g} does not cover. Raise the damping, or use the method midpoint or final."
+                    f"LiSSA diverged at step {step + 1} of {steps}: the Hessian has curvature that a damping "
+                    f"of {damping:.3g} does not cover. Raise it, or use the method midpoint or final."
                 )
             if step >= steps // 2:  # Averaging the later steps removes most of the batches' noise.
                 mean.lerp_(estimate, 1 / (step - steps // 2 + 1))
@@ -143,6 +144,6 @@ class LissaEngine:
         logits = self._replica.logits(self._replica.collate([rows[position] for position in positions]))
         return self._flat_gradient(read_out(readout, classes[positions], logits).mean(), **options)
 
-    def _flat_gradient(self, value: Tensor, **options: bool) -> Tensor:
+    def _flat_gradient(self, value: Tensor, **options: Any) -> Tensor:
         parts = torch.autograd.grad(value, self._weights, materialize_grads=True, **options)
         return torch.cat([part.flatten() for part in parts])

@@ -67,9 +67,8 @@ class Sketcher:
         rounded = replace(calibration, rounded=torch.tensor(True))
         self.adopt(rounded)
         fast = [self._differentiate(rows, classes, group, log_odds)[1] for group in groups]
-        agreement = torch.cosine_similarity(
-            *(torch.cat([*map(self._dense, side)]) for side in (projected, fast))
-        )
+        wanted, found = (torch.cat([*map(self._dense, side)]) for side in (projected, fast))
+        agreement = torch.cosine_similarity(wanted, found)
         return rounded if agreement.mean() >= MIN_ROUNDED_COSINE else calibration
 
     def adopt(self, calibration: Calibration) -> None:
@@ -150,7 +149,6 @@ class Sketcher:
 
 def _reordered(sketches: Sketches, order: Tensor) -> Sketches:
     entries = order.argsort().repeat_interleave(sketches.word_counts).argsort(stable=True)
-    by_row = (sketches.dense, sketches.sharpening, sketches.values, sketches.word_counts)
-    return Sketches(
-        *(part[order] for part in by_row), sketches.word_ids[entries], sketches.word_vectors[entries]
-    )
+    parts = vars(sketches).items()
+    by_entry = ("word_ids", "word_vectors")
+    return Sketches(**{name: part[entries if name in by_entry else order] for name, part in parts})

@@ -81,7 +81,7 @@ class Tracer:
         return self._attribution.kernel.self_influence()
 
     def score_table(self, test: Examples, *, standardise: bool = False) -> Floats:
-        """Support for each test row's label as [test rows, training rows] in file order; left-out rows are 0."""
+        """Support for each test label, [test rows, training rows] in file order. Left-out rows are 0."""
         shape = (len(test.table.frame), len(self.examples.table.frame))
         if shape[0] * shape[1] > MAX_SCORES:
             raise InputError(

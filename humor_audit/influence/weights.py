@@ -18,6 +18,10 @@ def transformer_in(model: nn.Module) -> Any:
     return next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
 
 
+def _adapters(model: nn.Module) -> list[Any]:
+    return [module for module in model.modules() if hasattr(module, "merge_and_unload")]
+
+
 class Replica:
     """A frozen copy in evaluation mode. With `base_model`, its encoder is halfway back to that model."""
 
@@ -28,10 +32,10 @@ class Replica:
         }
         if tokenizer := getattr(model, "tokenizer", None):
             shared[id(tokenizer)] = tokenizer
-        adapted = any(hasattr(module, "merge_and_unload") for module in model.modules())
-        self.model: Any = copy.deepcopy(model, {} if adapted else shared).eval()
-        for module in [module for module in self.model.modules() if hasattr(module, "merge_and_unload")]:
-            module.merge_and_unload()
+        # Merging an adapter writes to the weights, so a model that has one is copied whole.
+        self.model: Any = copy.deepcopy(model, {} if _adapters(model) else shared).eval()
+        for adapter in _adapters(self.model):
+            adapter.merge_and_unload()
         self.model.requires_grad_(False)
         first = next(self.model.parameters())
         self.device, self.dtype = first.device, torch.promote_types(first.dtype, torch.float32)

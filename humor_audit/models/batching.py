@@ -22,7 +22,8 @@ def batches_by_length(rows: Sequence[Row], tokens: int, most_rows: int = 1024) -
     """Positions of rows of like length, longest first, in groups that pad to at most `tokens` tokens."""
     lengths = np.array([row_length(row) for row in rows], dtype=int)
     order = np.argsort(-lengths, kind="stable")
-    groups, start = [], 0
+    groups: list[Integers] = []
+    start = 0
     while start < len(order):
         size = min(max(1, tokens // lengths[order[start]]), most_rows)
         groups.append(order[start : start + size])

@@ -106,8 +106,9 @@ def classes_of(examples: Examples) -> tuple[str, ...]:
     classes = order_classes(examples.labels)
     if not 2 <= len(classes) <= min(MAX_CLASSES, max(2, len(examples) // 2)):
         raise InputError(
-            f"{examples.table.name}: column {examples.columns.label!r} has {len(classes)} different labels in "
-            f"{len(examples)} rows. Training needs 2 to {MAX_CLASSES} classes that repeat; check --label-column."
+            f"{examples.table.name}: column {examples.columns.label!r} has {len(classes)} different labels "
+            f"in {len(examples)} rows. Training needs 2 to {MAX_CLASSES} classes that repeat; "
+            "check --label-column."
         )
     return classes
 
