@@ -1,7 +1,7 @@
 """Inner products between sketches: the empirical tangent kernel, of which no more than a block is held."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -27,58 +27,78 @@ class Kernel:
         squares = torch.zeros(len(self._vocabulary)).index_add_(0, slots, vectors.float().square().sum(1))
         sizes = squares.sqrt() + 0.001 * squares.sqrt().mean()
         word_total = float((squares / sizes).nansum())
-        dense_total = sum(float(shard.dense.float().square().sum()) for shard in shards)
+        dense_total = sum(float(block.square().sum()) for block in self._dense_blocks())
         share = self.rows / (2 if word_total else 1)
         self._dense_weight = share / (dense_total or 1)
         self._word_factors = (share / (word_total or 1) / sizes).sqrt().nan_to_num(0, 0)
-        words = self._word_matrix(counts, ids, vectors)
-        self._words, self._words_transposed = _compressed(words), _compressed(words.t())
+        self._words = self._word_matrices(counts, ids, vectors)
+        self._words_transposed = self._word_matrices(counts, ids, vectors, transposed=True)
 
     def against(self, sketches: Sketches, weights: Tensor | None = None) -> Tensor:
         """[training rows, sketches], or with `weights` [training rows, 1] for their weighted sum."""
         dense, words = self._features(sketches)
         if weights is None:
-            return self._from_features(dense.T, words.t().to_dense())
+            return self._from_features(dense, (part.to_dense() for part in words))
         column = weights.to(dense)[:, None]
-        return self._from_features(dense.T @ column, words.t() @ column)
+        return self._from_features(dense @ column, (part @ column for part in words))
 
     def between(self, left: Sketches, right: Sketches) -> Tensor:
-        """[left, right], for a few sketches on the left."""
+        """[left, right], for a few sketches on each side."""
         (left_dense, left_words), (right_dense, right_words) = self._features(left), self._features(right)
-        return self._dense_weight * left_dense @ right_dense.T + (right_words @ left_words.t().to_dense()).T
+        products = self._dense_weight * left_dense.T @ right_dense
+        for own, other in zip(left_words, right_words, strict=True):
+            products += own.to_dense().T @ other.to_dense()
+        return products
 
     def times(self, vectors: Tensor) -> Tensor:
         """`K @ vectors`, without `K`."""
+        vectors = vectors.contiguous()
         parts = vectors.split([len(shard) for shard in self._shards])
         dense = sum(block.T @ part for block, part in zip(self._dense_blocks(), parts, strict=True))
-        return self._from_features(torch.as_tensor(dense), self._words_transposed @ vectors)
+        return self._from_features(
+            torch.as_tensor(dense), (part @ vectors for part in self._words_transposed)
+        )
 
     def matrix(self) -> Tensor:
         return torch.cat([self.against(shard) for shard in self._shards], 1)
 
-    def _features(self, sketches: Sketches) -> tuple[Tensor, Tensor]:
-        words = self._word_matrix(sketches.word_counts, sketches.word_ids, sketches.word_vectors)
-        return sketches.dense.to(self.device).float(), words
+    def _features(self, sketches: Sketches) -> tuple[Tensor, list[Tensor]]:
+        """With one column for each sketch."""
+        words = self._word_matrices(
+            sketches.word_counts, sketches.word_ids, sketches.word_vectors, transposed=True
+        )
+        return sketches.dense.to(self.device).float().T, words
 
-    def _from_features(self, dense: Tensor, words: Tensor) -> Tensor:
-        products = torch.cat([block @ dense for block in self._dense_blocks()])
-        return products.mul_(self._dense_weight).add_(self._words @ words.contiguous())
+    def _from_features(self, dense: Tensor, words: Iterable[Tensor]) -> Tensor:
+        products = dense.new_empty(self.rows, dense.shape[1])
+        parts = products.split([len(shard) for shard in self._shards])
+        for block, part in zip(self._dense_blocks(), parts, strict=True):
+            part.addmm_(block, dense, beta=0, alpha=self._dense_weight)
+        for own, other in zip(self._words, words, strict=True):
+            products += own @ other
+        return products
 
     def _dense_blocks(self) -> Iterator[Tensor]:
-        return (shard.dense.to(self.device).float() for shard in self._shards)
+        """Each shard in float32, in one buffer that the next overwrites."""
+        buffer = torch.empty(self._shards[0].dense.shape, device=self.device)
+        return (buffer[: len(shard)].copy_(shard.dense) for shard in self._shards)
 
-    def _word_matrix(self, counts: Tensor, ids: Tensor, vectors: Tensor) -> Tensor:
-        """Sparse [rows, words * word rank]. Words that no training row has can match nothing."""
-        known, rank = torch.isin(ids, self._vocabulary), vectors.shape[1]
+    def _word_matrices(
+        self, counts: Tensor, ids: Tensor, vectors: Tensor, *, transposed: bool = False
+    ) -> list[Tensor]:
+        """A sparse [rows, words] for each place in a word's vector. Words in no training row match none."""
+        known = torch.isin(ids, self._vocabulary)
         slots = torch.searchsorted(self._vocabulary, ids[known])
-        owners = torch.arange(len(counts)).repeat_interleave(counts)[known].repeat_interleave(rank)
-        columns = (slots[:, None] * rank + torch.arange(rank)).flatten()
-        values = (vectors[known].float() * self._word_factors[slots, None]).flatten()
-        shape = (len(counts), max(1, len(self._vocabulary)) * rank)
-        with torch.sparse.check_sparse_tensor_invariants(enable=False):
-            return torch.sparse_coo_tensor(torch.stack([owners, columns]), values, shape).to(self.device)
-
-
-def _compressed(matrix: Tensor) -> Tensor:
-    with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta.
-        return matrix.to_sparse_csr()
+        places = torch.stack([torch.arange(len(counts)).repeat_interleave(counts)[known], slots])
+        values = vectors[known].float() * self._word_factors[slots, None]
+        shape = (len(counts), max(1, len(self._vocabulary)))
+        if transposed:
+            places, shape = places.flip(0), (shape[1], shape[0])
+        order = (places[0] * shape[1] + places[1]).argsort()
+        starts = torch.searchsorted(places[0, order], torch.arange(shape[0] + 1))
+        layout = [part.int().to(self.device) for part in (starts, places[1, order])]
+        with warnings.catch_warnings(action="ignore"):  # torch calls its CSR layout a beta.
+            return [
+                torch.sparse_csr_tensor(layout[0], layout[1], part, shape, check_invariants=False)
+                for part in values[order].T.contiguous().to(self.device)
+            ]

@@ -77,7 +77,7 @@ class Tracer:
         return self._attribution.token_scores(self._encoded(measurement), position)
 
     def self_influence(self) -> Floats:
-        """[training examples]: highest for rows whose label rests on themselves alone, as a wrong one does."""
+        """[training examples]: highest where a label rests on its own row alone, as a wrong one does."""
         return self._attribution.kernel.self_influence()
 
     def score_table(self, test: Examples, *, standardise: bool = False) -> Floats:
