@@ -1,6 +1,8 @@
 """The `humor-audit` command: its subcommands, and how failures become exit statuses."""
 
+import io
 import os
+import sys
 from typing import Any, NoReturn
 
 import click
@@ -60,6 +62,8 @@ def main(context: click.Context) -> None:
 
     New here? Run `humor-audit demo`.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console that lacks a character shows its code.
+        sys.stdout.reconfigure(errors="backslashreplace")
     context.default_map = project_defaults(main)
 
 
