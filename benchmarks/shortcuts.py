@@ -8,7 +8,7 @@ The data folder holds `snli/` (dev.csv, test.csv) and `davidson/tweets.csv`. The
 - `speed`: the CPU time of AFLite on 10,000 embedded rows, and of recording the data map.
 
 A strategy is a name of `humor-audit debias --strategy`, with settings after colons, or `none`, or `random`,
-which drops half of the rows.
+which keeps the share `keep` of the rows, by default half.
 """
 
 import argparse
@@ -63,12 +63,12 @@ def load_task(task: str, data: Path, rows: int | None) -> tuple[Examples, Exampl
 
 def plan(entry: str, job: Job) -> Repair:
     name, *settings = entry.split(":")
+    values = dict(setting.split("=") for setting in settings)
     if name == "none":
         return Repair()
     if name == "random":
         order = np.random.default_rng(0).permutation(len(job.train))
-        return removal(job, order[round(KEEP * len(order)) :])
-    values = dict(setting.split("=") for setting in settings)
+        return removal(job, order[round(float(values.get("keep", KEEP)) * len(order)) :])
     typed = {key: float(value) if key in ("weight", "keep") else value for key, value in values.items()}
     return find_strategy(name).planner(typed, name)(job)
 
