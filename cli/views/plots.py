@@ -64,7 +64,7 @@ def _draw_series(axes: Axes, plot: Plot, series: Series, x: ArrayLike, width: fl
     elif plot.kind == "lines":
         axes.plot(x, series.y, marker="o", markersize=4, color=colour, label=name)
     else:
-        many = len(series.x) > _MOST_VECTOR_POINTS
+        many = sum(len(own.x) for own in plot.series) > _MOST_VECTOR_POINTS
         size, alpha = (4, 0.5) if many else (24, 1.0)
         axes.scatter(x, series.y, size, color=colour, alpha=alpha, linewidths=0, label=name, rasterized=many)
     if len(series.low):
