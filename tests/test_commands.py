@@ -165,7 +165,7 @@ def test_options_can_be_set_in_pyproject(run, tmp_path, monkeypatch):
 
 def test_the_cache_can_be_measured_and_cleared(run, classifier, test_file, tmp_path):
     (tmp_path / "mine.txt").write_text("keep")
-    humor_audit.Tracer(classifier, test_file, cache_dir=tmp_path).self_influence()
+    humor_audit.Tracer(classifier, test_file, cache_dir=tmp_path).support(["Hi"], ["1"])
     assert float(run("cache", "--cache-dir", tmp_path).stdout.split()[0]) > 1
     run("cache", "--clear", "--cache-dir", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]

@@ -14,7 +14,7 @@ import torch
 from checkpoints import save_checkpoint
 
 from humor_audit import Tracer, load_classifier, load_examples
-from humor_audit.influence import index
+from humor_audit.influence import index, shelf
 from humor_audit.influence.sketch import Sketcher
 
 
@@ -56,14 +56,14 @@ def test_a_damaged_shard_alone_is_rebuilt(classifier, examples, tmp_path, sketch
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(28, "No space left on device")])
 def test_an_interrupted_index_resumes(classifier, examples, tmp_path, sketched, monkeypatch, fault):
-    save = index.save
+    save = shelf.save
 
     def failing(*arguments):
         if len(sketched) == 3:
             raise fault
         return save(*arguments)
 
-    monkeypatch.setattr(index, "save", failing)
+    monkeypatch.setattr(shelf, "save", failing)
     with pytest.raises(type(fault)):
         scores(classifier, examples, tmp_path)
     resumed = scores(classifier, examples, tmp_path)
@@ -91,7 +91,7 @@ def test_any_change_makes_a_new_index(classifier, examples, tmp_path):
 def test_two_runs_can_share_a_cache(classifier, examples, tmp_path):
     tracers = [Tracer(classifier, examples, cache_dir=tmp_path) for _ in range(2)]
     with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(Tracer.self_influence, tracers)
+        first, second = pool.map(lambda tracer: tracer.support(["She left."], ["1"]), tracers)
     np.testing.assert_allclose(first, second, atol=1e-4)
 
 

@@ -72,7 +72,7 @@ def test_skipping_unread_tokens_changes_no_sketch(classifier, examples):
 
 
 def test_scores_match_the_formula_written_out(classifier, tracer):
-    kernel_engine = tracer._attribution.kernel
+    kernel_engine = tracer._attribution.engine
     index = kernel_engine._fit.index
     queries = kernel_engine._sketcher.sketch(classifier.encode(QUERIES), np.array([1, 1, 0]))
     both, n = sketch.Sketches.join([*index.shards, queries]), len(index.order)
@@ -151,6 +151,12 @@ def test_inaccurate_rounding_is_not_used(tmp_path, examples, monkeypatch):
     assert Sketcher(GradientTaps(Replica(classifier)), "bfloat16").calibrate(rows, classes).rounded
     monkeypatch.setattr(sketch, "MIN_ROUNDED_COSINE", 1.1)
     assert not Sketcher(GradientTaps(Replica(classifier)), "bfloat16").calibrate(rows, classes).rounded
+
+
+def test_self_influence_is_the_final_models_residual(classifier, tracer, examples):
+    own = classifier.probabilities(examples.texts)[np.arange(120), examples.targets(classifier.classes)]
+    for _ in range(2):  # The second comes from the cache.
+        np.testing.assert_allclose(tracer.self_influence(), 1 - own, atol=1e-5)
 
 
 def test_a_measurement_is_checked(tracer):

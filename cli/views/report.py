@@ -131,7 +131,7 @@ def _causes(report: Report) -> Section:
 def _suspects(rows: Sequence[ScoredRow]) -> Section:
     return Section(
         "Training rows that may be mislabelled",
-        "The other rows give these the least support for their label.",
+        "Even after training on them, the model gives these labels the least probability.",
         rows_table(rows),
     )
 

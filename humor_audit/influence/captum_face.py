@@ -85,10 +85,10 @@ class Influence(DataInfluence):
         return KMostInfluentialResults(top.indices, top.values)
 
     def self_influence(self, inputs: Any = None, show_progress: bool = False) -> Tensor:
-        """[rows]: how much each row's label must rest on that row alone. Mislabelled rows score highest."""
-        given = None if inputs is None else Measurement(*rows_of(inputs, self.model))
+        """[rows]: one minus the probability of each row's label. Mislabelled rows score highest."""
+        given = None if inputs is None else rows_of(inputs, self.model)
         with _progress(show_progress):
-            raw = self._attribution.kernel.self_influence(given)
+            raw = self._attribution.self_influence(given)
         return torch.from_numpy(z_scores(raw) if self._normalize else raw)
 
 

@@ -12,10 +12,11 @@ from torch import Tensor
 from humor_audit.data.examples import Floats, Integers
 from humor_audit.errors import InputError
 from humor_audit.influence.gradients import GradientTaps
-from humor_audit.influence.index import Index, model_fingerprint
+from humor_audit.influence.index import Index
 from humor_audit.influence.kernel import Kernel
 from humor_audit.influence.layers import Precision, fastest_precision
 from humor_audit.influence.measurement import Measurement
+from humor_audit.influence.shelf import model_fingerprint
 from humor_audit.influence.sketch import Sketcher
 from humor_audit.influence.solvers import Solver, solver_for
 from humor_audit.influence.weights import Replica
@@ -35,8 +36,6 @@ class Fit:
     solve: Solver
     margin: float
     """The training rows' mean absolute log-odds: the unit in which this model's confidence is measured."""
-    duals: Tensor
-    """[rows]: `(K + damping)^-1 1`, the ridge regression that aims at a margin of 1 for every row."""
     residuals: Tensor
     """[rows]: how hard each row pulls on the model during training, with a mean of 1."""
 
@@ -68,9 +67,9 @@ class KernelEngine:
         unit = float(margins.abs().mean()) or 1.0
         # A fine-tuned model fits nearly every row, so its margins alone understate how hard a row was.
         # The margin that ridge regression on the kernel reaches shows how much the other rows agree.
-        duals = solve(torch.ones_like(margins)[:, None])[:, 0]
-        residuals = torch.sigmoid(-0.25 * margins / unit - 1.5 * (1 - DAMPING * duals))
-        return Fit(index, kernel, solve, unit, duals, residuals / residuals.mean())
+        agreed = 1 - DAMPING * solve(torch.ones_like(margins)[:, None])[:, 0]
+        residuals = torch.sigmoid(-0.25 * margins / unit - 1.5 * agreed)
+        return Fit(index, kernel, solve, unit, residuals / residuals.mean())
 
     def scores(self, measurement: Measurement) -> Floats:
         """[queries, training rows]: the change in each query that each row's presence makes."""
@@ -135,13 +134,3 @@ class KernelEngine:
         residuals = fit.residuals[:, None]
         noise = residuals.square()
         return fit.margin * residuals * alpha - (noise - noise.mean()) * sharpening / len(residuals)
-
-    def self_influence(self, rows: Measurement | None = None) -> Floats:
-        """How far ridge regression on the kernel falls short of each row's label: 0 if others imply it."""
-        fit = self._fit
-        if rows is None:
-            return (DAMPING * fit.duals).cpu().numpy()[np.argsort(fit.index.order)]
-        shortfall = np.empty(len(rows.inputs), np.float32)
-        for queries, similarity, _ in self._similarities(rows):
-            shortfall[queries] = (1 - fit.duals @ similarity).cpu().numpy()
-        return shortfall

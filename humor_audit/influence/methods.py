@@ -11,6 +11,7 @@ from humor_audit.errors import InputError
 from humor_audit.influence.engine import KernelEngine
 from humor_audit.influence.lissa import LissaEngine
 from humor_audit.influence.measurement import Measurement
+from humor_audit.influence.misfit import residuals
 from humor_audit.influence.weights import Replica, transformer_in
 from humor_audit.models.batching import Row
 
@@ -18,8 +19,6 @@ METHODS = ("midpoint", "final", "lissa")
 
 
 class Attribution:
-    """Scores from the chosen method. What LiSSA cannot afford, `final` supplies."""
-
     def __init__(
         self,
         model: nn.Module,
@@ -42,21 +41,30 @@ class Attribution:
             )
         if len(rows) < 2:
             raise InputError("Influence compares training rows, so it needs at least two.")
+        self._model, self._rows, self._classes, self._cache = model, rows, classes, cache
         replica = Replica(model, base_model if self.method == "midpoint" else None)
-        self.kernel = KernelEngine(replica, rows, classes, cache, exact=exact)
-        self._lissa = LissaEngine(Replica(model), rows, classes, damping) if self.method == "lissa" else None
+        self.engine = (
+            LissaEngine(replica, rows, classes, damping)
+            if self.method == "lissa"
+            else KernelEngine(replica, rows, classes, cache, exact=exact)
+        )
 
     def scores(self, measurement: Measurement) -> Floats:
         inputs = len(measurement.inputs)
         per_input = [part for part in (measurement.classes, measurement.weights) if part is not None]
         if not inputs or any(np.shape(part) != (inputs,) for part in per_input):
             raise InputError("A measurement needs at least one input, and one class (and weight) for each.")
-        return (self._lissa or self.kernel).scores(measurement)
+        return self.engine.scores(measurement)
 
     def token_scores(self, measurement: Measurement, position: int) -> Floats:
-        if self._lissa:
+        if isinstance(self.engine, LissaEngine):
             raise InputError("LiSSA's scores cannot be split over words. Use the method midpoint or final.")
-        return self.kernel.token_scores(measurement, position)
+        return self.engine.token_scores(measurement, position)
+
+    def self_influence(self, given: tuple[Sequence[Row], Integers] | None = None) -> Floats:
+        """Of the training rows, or of the `given` rows and classes. The same for every method."""
+        rows, classes = given or (self._rows, self._classes)
+        return residuals(Replica(self._model), rows, classes, None if given else self._cache)
 
 
 def z_scores(scores: Floats) -> Floats:

@@ -77,8 +77,8 @@ class Tracer:
         return self._attribution.token_scores(self._encoded(measurement), position)
 
     def self_influence(self) -> Floats:
-        """[training examples]: highest where a label rests on its own row alone, as a wrong one does."""
-        return self._attribution.kernel.self_influence()
+        """[training examples]: one minus the probability of each row's label. Wrong labels score highest."""
+        return self._attribution.self_influence()
 
     def score_table(self, test: Examples, *, standardise: bool = False) -> Floats:
         """Support for each test label, [test rows, training rows] in file order. Left-out rows are 0."""
