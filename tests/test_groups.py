@@ -51,6 +51,14 @@ def test_the_metrics_match_their_definitions():
     assert found.differences[0].difference.low > 0
 
 
+def test_equal_groups_have_an_equality_difference_that_may_be_zero():
+    fair = (drawn(seed, lean=0) for seed in range(10))
+    found = [measure_disparity(groups, outcomes, "1", 0) for _, groups, _, outcomes in fair]
+    estimates = [disparity.false_positive_equality_difference for disparity in found]
+    assert all(own.low <= own.value <= own.high for own in estimates)
+    assert sum(own.low == 0 for own in estimates) >= 9
+
+
 def test_choosing_the_worst_group_raises_few_false_alarms(monkeypatch):
     monkeypatch.setattr(intervals, "RESAMPLES", 2)
     fair = (drawn(seed, lean=0, rows=200) for seed in range(60))

@@ -7,7 +7,7 @@ Borkan et al. (2019).
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -140,11 +140,20 @@ def equality_difference(groups: Sequence[str], outcomes: Outcomes, error: Error,
     if len(samples) < 2:
         return Estimate()
 
-    def statistic(*drawn: Floats, axis: int) -> Floats:
-        overall = sum(sample.sum(axis) for sample in drawn) / sum(map(len, samples))
-        return np.sum([np.abs(sample.mean(axis) - overall) for sample in drawn], 0)
+    def distances(drawn: Sequence[Any]) -> list[Floats]:
+        overall = sum(sample.sum(-1) for sample in drawn) / sum(map(len, samples))
+        return [sample.mean(-1) - overall for sample in drawn]
 
-    return intervals.bootstrap(statistic, *samples, seed=seed, paired=False)
+    observed = distances(samples)
+
+    def noise(*drawn: Floats, axis: int) -> Floats:
+        return np.sum([np.abs(new - old) for new, old in zip(distances(drawn), observed, strict=True)], 0)
+
+    # Resampling only ever adds to a sum of small distances, so its own percentiles can miss the value.
+    # By the triangle inequality, the sum is off by no more than the distances' summed noise.
+    value = float(np.abs(observed).sum())
+    margin = intervals.bootstrap(noise, *samples, seed=seed, paired=False).high or 0.0
+    return Estimate(value, max(0.0, value - margin), value + margin)
 
 
 def difference(outcomes: Outcomes, error: Error, group: str, own: Flags) -> Difference | None:
