@@ -5,7 +5,6 @@ import logging
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from lit_nlp.app import LitApp
 from lit_nlp.components import gradient_maps, metrics, nearest_neighbors, pca, projection
 
 from humor_audit.bias.pairs import Swapper
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import load_examples
 from humor_audit.errors import HumorAuditError, InputError
 from humor_audit.influence.measurement import Measurement
@@ -111,8 +110,7 @@ def build_app(
     tables = train if isinstance(train, list) else [] if train is None else [train]
     if len(tables) not in (0, 1, len(models)):
         raise InputError(f"Give --train once, or once for each of the {len(models)} models.")
-    # Only training rows need to be rated, so a named offense column need not be in the test file.
-    dataset = LitDataset(test, columns and replace(columns, offense=None), swapper)
+    dataset = LitDataset(test, unrated(columns), swapper)
     training = [load_examples(table, columns) for table in tables]
     classifiers = list(map(load_classifier, models))
     sources: Sequence[Classifier | Tracer] = classifiers

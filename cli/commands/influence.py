@@ -1,9 +1,8 @@
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.storage import check_output_file, written_atomically
 
 from .. import options
@@ -42,7 +41,7 @@ def influence(
 
     check_output_file(out, (model, train, test, load.base_model))
     training = load_examples(train, columns)
-    queries = load_examples(test, replace(columns, offense=None), split="test")
+    queries = load_examples(test, unrated(columns), split="test")
 
     from humor_audit.influence.tracer import Tracer
 

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 
 from .. import options
 from ..working import note, working
@@ -34,7 +34,6 @@ def train(
     train: str, out: Path, test: str | None, columns: Columns, device: str | None, **recipe: Any
 ) -> None:
     """Fine-tune a classifier and save it as a Hugging Face folder, with the data map of its rows."""
-    from dataclasses import replace
 
     from humor_audit.data.examples import load_examples
     from humor_audit.storage import check_output_folder
@@ -43,7 +42,7 @@ def train(
         raise click.UsageError("--template and --answers need --method prompt.")
     check_output_folder(out)
     examples = load_examples(train, columns)
-    held_out = load_examples(test, replace(columns, offense=None), split="test") if test else None
+    held_out = load_examples(test, unrated(columns), split="test") if test else None
 
     from humor_audit.bias.quality import measure_quality
     from humor_audit.models import training

@@ -1,7 +1,7 @@
 """Behavioural tests of a model from start to end: make the cases, run them, and hold them against a limit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from humor_audit.bias.case_file import CaseFile
 from humor_audit.bias.cases import Suite
 from humor_audit.bias.gap import MIN_PAIRS
 from humor_audit.bias.paraphrases import Paraphraser
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import load_examples
 from humor_audit.errors import InputError
 from humor_audit.influence.tracer import Tracer
@@ -79,7 +79,7 @@ def probe(
     if paraphrase_prompt and not paraphraser:
         raise InputError("--paraphrase-prompt needs a model to give it to. Name one with --paraphraser.")
     chosen, notes = _chosen(only, {"test": test, "paraphraser": paraphraser, "cases": cases})
-    columns = columns and replace(columns, offense=None)
+    columns = unrated(columns)
     held_out = None if test is None else load_examples(test, columns, split="test")
     training = None if train is None else load_examples(train, columns)
     own = CaseFile.read(cases, columns) if "cases" in chosen else None

@@ -19,7 +19,7 @@ from humor_audit.bias.offense import OffenseTable, offense_of_top_rows
 from humor_audit.bias.pairs import Pairs, Swapper
 from humor_audit.bias.quality import measure_quality
 from humor_audit.bias.scorer import ScoredExamples
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import Examples, Floats, Integers, load_examples, shown
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
@@ -52,8 +52,7 @@ def report(
     those of `group_column`.
     """
     swapper = swapper or Swapper()
-    # Only training rows are rated, so a named offense column need not be in the test file.
-    examples = load_examples(test, columns and replace(columns, offense=None), split="test")
+    examples = load_examples(test, unrated(columns), split="test")
     groups = (
         column_groups(examples, group_column) if group_column else list(map(swapper.group, examples.texts))
     )

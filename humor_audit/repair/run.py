@@ -10,7 +10,7 @@ from humor_audit import processes
 from humor_audit.audit.run import audited_class
 from humor_audit.bias.gap import pair_probabilities
 from humor_audit.bias.pairs import Swapper
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import load_examples
 from humor_audit.data.writing import suffix_of, write_table
 from humor_audit.errors import InputError
@@ -98,9 +98,9 @@ def propose(
     """
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
-    swapper, unrated = swapper or Swapper(), columns and replace(columns, offense=None)
-    training, held_out = load_examples(train, columns), load_examples(test, unrated, split="test")
-    challenging = None if challenge is None else load_examples(challenge, unrated, split="test")
+    swapper = swapper or Swapper()
+    training, held_out = load_examples(train, columns), load_examples(test, unrated(columns), split="test")
+    challenging = None if challenge is None else load_examples(challenge, unrated(columns), split="test")
     classifier = load_classifier(model, base_model=base_model, device=device)
     training = draw_shots(training, classifier.recipe)
     training.targets(classifier.classes)  # Refuses labels that do not match, before any long work.
