@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from humor_audit.data.examples import Examples, Floats
 from humor_audit.influence.measurement import Measurement, log_odds
-from humor_audit.influence.methods import Attribution
+from humor_audit.influence.methods import RowScorer
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.hardware import has_bfloat16
 
@@ -48,7 +48,7 @@ class Case:
 
 def ours(case: Case, method: str = "midpoint", exact: bool = False) -> Floats:
     with tempfile.TemporaryDirectory() as cache:
-        attribution = Attribution(
+        attribution = RowScorer(
             case.classifier,
             *case.encoded(case.train),
             method=method,

@@ -1,8 +1,12 @@
 """The `humor-audit` command: its subcommands, and how failures become exit statuses."""
 
+import atexit
+import gc
 import io
 import os
+import signal
 import sys
+import threading
 from typing import Any, NoReturn
 
 import click
@@ -40,6 +44,8 @@ class Application(click.Group):
             _fail(str(error), Exit.BAD_INPUT)
         except (HumorAuditError, OSError) as error:
             _fail(str(error), Exit.FAILURE)
+        except MemoryError:
+            _fail("Out of memory. Use fewer rows or a smaller model.", Exit.FAILURE)
         except KeyboardInterrupt:
             _fail("Interrupted.", Exit.FAILURE)
         except Exception as error:
@@ -64,6 +70,12 @@ def main(context: click.Context) -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # A console that lacks a character shows its code.
         sys.stdout.reconfigure(errors="backslashreplace")
+    if threading.current_thread() is threading.main_thread():  # A plain `kill` cleans up as Ctrl+C does.
+        previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        context.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
+    atexit.register(
+        gc.freeze
+    )  # Or Python spends a second at exit on collecting torch's and transformers' objects.
     context.default_map = project_defaults(main)
 
 

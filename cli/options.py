@@ -13,6 +13,7 @@ from humor_audit.data.targets import GENDER, TARGETS, load_target
 
 if TYPE_CHECKING:
     from humor_audit.bias.pairs import Swapper
+    from humor_audit.data.examples import Examples
     from humor_audit.models.classifier import Classifier
 
 Command = Callable[..., Any]
@@ -142,7 +143,7 @@ class Scorer:
 
         return load_scorer(self.model, self.label, device) if self.model else None
 
-    def rate(self, train: str | None, columns: Columns, device: str | None) -> Any:
+    def rate(self, train: "Examples | None", device: str | None) -> Any:
         """The rows with the scorer's ratings, or without a scorer `train` itself."""
         from humor_audit.bias.scorer import scored
 
@@ -150,7 +151,7 @@ class Scorer:
             return train
         if train is None:
             raise click.UsageError("--scorer rates the training rows, so it needs --train.")
-        return scored(train, self.model, label=self.label, columns=columns, device=device)
+        return scored(train, self.model, label=self.label, device=device)
 
 
 scorer = bundle(

@@ -9,6 +9,10 @@ class InputError(HumorAuditError):
     """A file, model or option that the user gave cannot be used."""
 
 
+class OutputError(HumorAuditError, OSError):
+    """A file could not be written, as on a full disk. What stood in its place is unchanged."""
+
+
 class DivergenceError(HumorAuditError):
     """A computation left the finite numbers, so it has no result to give."""
 

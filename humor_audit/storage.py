@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from humor_audit.errors import InputError
+from humor_audit.errors import InputError, OutputError, first_line
 
 PathLike = str | os.PathLike[str]
 
@@ -20,11 +20,18 @@ PathLike = str | os.PathLike[str]
 def written_atomically(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, which becomes `path` only if the block ends well."""
     target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target.parent) as scratch:
-        draft = Path(scratch) / target.name
-        yield draft
-        draft.replace(target)
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=target.parent) as scratch:
+            draft = Path(scratch) / target.name
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        # Of writes inside each other, the outermost has the name that the user knows.
+        cause = error.__cause__ if isinstance(error, OutputError) and error.__cause__ else error
+        raise OutputError(
+            f"{path} could not be written ({first_line(cause)}). Make room there, or name another place."
+        ) from cause
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -62,12 +69,22 @@ def check_output_file(path: PathLike, inputs: Iterable[PathLike | None]) -> None
 
 
 def check_output_folder(path: PathLike) -> None:
+    """Refuse a folder to write files into, unless it is new or empty."""
     target = Path(path)
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise InputError(f"{path} already exists and is not an empty folder. Name a new one, or remove it.")
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{path} already exists and is no folder. Name a new one.")
+    if target.exists() and (first := min(target.iterdir(), default=None)):
+        raise InputError(f"{path} already exists and holds {first.name}. Name a new folder, or remove it.")
     if target.resolve() == Path.cwd():
         raise InputError(f"{path} is the working directory. Name a new folder inside it.")
     _check_writable(target)
+
+
+def check_replaceable_folder(path: PathLike) -> None:
+    """The same for a folder that is written whole and moved into place, which a mount point cannot be."""
+    check_output_folder(path)
+    if os.path.ismount(Path(path).resolve()):
+        raise InputError(f"{path} is a mount point. Name a new folder inside it.")
 
 
 def _check_writable(target: Path) -> None:

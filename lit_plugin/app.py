@@ -14,8 +14,8 @@ from lit_nlp.app import LitApp
 from lit_nlp.components import gradient_maps, metrics, nearest_neighbors, pca, projection
 
 from humor_audit.bias.pairs import Swapper
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import load_examples
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import load_examples, load_held_out
 from humor_audit.errors import HumorAuditError, InputError
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
@@ -110,7 +110,7 @@ def build_app(
     tables = train if isinstance(train, list) else [] if train is None else [train]
     if len(tables) not in (0, 1, len(models)):
         raise InputError(f"Give --train once, or once for each of the {len(models)} models.")
-    dataset = LitDataset(test, unrated(columns), swapper)
+    dataset = LitDataset(load_held_out(test, columns), swapper=swapper)
     training = [load_examples(table, columns) for table in tables]
     classifiers = list(map(load_classifier, models))
     sources: Sequence[Classifier | Tracer] = classifiers

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from lit_nlp.api import components, types
 from lit_nlp.lib.utils import make_modified_input
 
@@ -50,18 +49,20 @@ class InfluentialRows(components.Generator):
         tracer = own.tracer
         if tracer is None:
             raise InputError("This model came without training rows. Give LitModel a Tracer.")
-        found = []
         with MODEL_LOCK:
             measurement = _measurement(own, example, settings["Explain"])
             supporting, opposing = rows_for_and_against(tracer, measurement, int(settings["Count"]))
-            for rank, row in enumerate(supporting if settings["Rows"] == "for" else opposing, 1):
-                text = tracer.examples.texts[np.flatnonzero(tracer.examples.rows == row.row)[0]]
-                cells = {"rank": rank, "z": row.z, **text_fields(text), "label": row.label}
-                if tracer.examples.offense is not None:
-                    cells["offense"] = row.offense
-                if settings["Key words"]:
-                    cells["key words"] = ", ".join(with_words(tracer, measurement, row).key_words)
-                found.append(cells | {"train row": row.row})
+            rows = supporting if settings["Rows"] == "for" else opposing
+            worded = with_words(tracer, measurement, rows) if settings["Key words"] else ()
+        found = []
+        for at, row in enumerate(rows):
+            text = tracer.examples.texts[tracer.examples.positions[row.row]]
+            cells = {"rank": at + 1, "z": row.z, **text_fields(text), "label": row.label}
+            if tracer.examples.offense is not None:
+                cells["offense"] = row.offense
+            if worded:
+                cells["key words"] = ", ".join(worded[at].key_words)
+            found.append(cells | {"train row": row.row})
         return found
 
 

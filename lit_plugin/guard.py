@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from werkzeug import Request, Response
-from werkzeug.exceptions import Forbidden, MethodNotAllowed
+from werkzeug.exceptions import Forbidden, LengthRequired, MethodNotAllowed
 from werkzeug.utils import send_from_directory
 
 MAX_REQUEST_BYTES = 32 * 2**20
@@ -38,7 +38,9 @@ def guarded(app: Callable[..., Any]) -> Callable[..., Any]:
         if request.path in _ENDPOINTS:
             if request.method != "POST":  # Another site's GET carries no Origin.
                 raise MethodNotAllowed(["POST"])
-            if (request.content_length or 0) > MAX_REQUEST_BYTES:
+            if request.content_length is None:  # A chunked request could go on past the limit.
+                raise LengthRequired
+            if request.content_length > MAX_REQUEST_BYTES:
                 return Response("The request is too large. Select fewer new examples.", 413)
             response = Response.from_app(app, request.environ)
         else:

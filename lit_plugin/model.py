@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from lit_nlp.api import model as lit_model
 from lit_nlp.api import types
@@ -18,7 +19,7 @@ from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import load_classifier
 from humor_audit.storage import PathLike
 from humor_audit.tokens.attribution import passes_over
-from humor_audit.tokens.passes import Passes, read_rows
+from humor_audit.tokens.passes import Passes
 from lit_plugin.dataset import Example, LitDataset, text_fields, text_of
 
 MODEL_LOCK = threading.RLock()
@@ -89,8 +90,11 @@ class LitModel(lit_model.Model):
         sides = [side for pair in pairs if pair for side in (*pair.first, *pair.second)]
         place = {text: index for index, text in enumerate(dict.fromkeys([*texts, *sides]))}
         with MODEL_LOCK:
-            reading = read_rows(self.classifier, self.classifier.encode(list(place)))
-        probabilities, features = reading.logits.softmax(1).numpy(), reading.features.numpy()
+            joined = self.classifier.read_rows(
+                self.classifier.encode(list(place)),
+                lambda reading: torch.cat([reading.logits.softmax(1), reading.features], 1),
+            )
+        probabilities, features = np.hsplit(joined.numpy(), [len(self.classes)])
         outputs: list[dict[str, Any]] = []
         for example, text, pair in zip(examples, texts, pairs, strict=True):
             output = _Output(

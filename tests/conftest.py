@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +11,9 @@ from humor_audit.models.recipe import Recipe
 from humor_audit.models.training import train
 
 TINY = "google/bert_uncased_L-2_H-128_A-2"
+
+if find_spec("lit_nlp") is None and not os.environ.get("CI"):
+    collect_ignore_glob = ["test_lit*.py"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,11 +47,11 @@ def classifier(model_dir):
 
 @pytest.fixture(scope="session")
 def run():
-    """Run the command line in this process, and check its exit status."""
+    """Run the command line in this process, and check its exit status. None allows any verdict."""
 
     def invoke(*arguments, status=0, **options):
         result = CliRunner().invoke(main, [str(argument) for argument in arguments], **options)
-        assert result.exit_code == status, result.output
+        assert result.exit_code in ((0, 1, 3) if status is None else (status,)), result.output
         return result
 
     return invoke

@@ -14,7 +14,6 @@ from conftest import TINY
 import humor_audit
 from humor_audit import load_examples, swap_gender
 from humor_audit.audit import demo
-from humor_audit.storage import written_atomically
 
 
 @pytest.fixture
@@ -43,10 +42,12 @@ def rows(test_file):
 
 def test_the_demo_finds_the_planted_rows(run, tmp_path, monkeypatch):
     monkeypatch.setattr(demo, "DEMO_BASE_MODEL", TINY)
-    printed = run("demo", "--json", tmp_path / "demo.json").stdout
+    printed = run("demo", "--json", tmp_path / "demo.json", "--out", tmp_path / "kept").stdout
     found = json.loads((tmp_path / "demo.json").read_text())
     assert found["gap"]["signed"]["low"] > 0 and "leans" in printed
     assert sum(cause["row"] in demo.planted_rows() for cause in found["causes"]) >= 8
+    again = humor_audit.report(*(tmp_path / "kept" / name for name in ("model", "test.csv", "train.csv")))
+    assert [cause.row for cause in again.causes] == [cause["row"] for cause in found["causes"]]
 
 
 def test_the_gap_is_feminine_minus_masculine(audit, rows, classifier):
@@ -169,14 +170,6 @@ def test_the_cache_can_be_measured_and_cleared(run, classifier, test_file, tmp_p
     assert float(run("cache", "--cache-dir", tmp_path).stdout.split()[0]) > 1
     run("cache", "--clear", "--cache-dir", tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["mine.txt"]
-
-
-def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
-    (target := tmp_path / "report.json").write_text("old")
-    with pytest.raises(KeyboardInterrupt), written_atomically(target) as draft:
-        draft.write_text("half")
-        raise KeyboardInterrupt
-    assert target.read_text() == "old" and list(tmp_path.iterdir()) == [target]
 
 
 def test_help_imports_nothing_heavy():

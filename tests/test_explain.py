@@ -8,11 +8,10 @@ import pytest
 from humor_audit_cli.views.explanation import show_explanation
 from rich.console import Console
 
-from humor_audit.audit.explain import EXPLANATION_SCHEMA, explain
+from humor_audit.audit.explain import Explanation, explain
 from humor_audit.audit.run import report
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
-from humor_audit.storage import read_json
 from humor_audit.tokens.bridge import key_words
 from humor_audit.tokens.names import TITLES
 from humor_audit.tokens.words import Word
@@ -26,18 +25,12 @@ def tracer(classifier, train_file):
     return Tracer(classifier, train_file)
 
 
-def keys(value):
-    if isinstance(value, list):
-        return keys(value[0]) if value else None
-    return {key: keys(inner) for key, inner in value.items()} if isinstance(value, dict) else None
-
-
 def test_the_command_shows_and_saves_what_the_library_finds(run, model_dir, train_file, tracer, tmp_path):
     out = tmp_path / "out.json"
     shown = run(
         "explain", "--model", model_dir, "--train", train_file, "--saliency", "all", "--json", out, TEXT
     )
-    saved = read_json(out, EXPLANATION_SCHEMA)
+    saved = json.loads(out.read_text())
     assert saved == json.loads(json.dumps(explain(tracer, TEXT, saliency=list(TITLES)).to_dict()))
     assert all(title in shown.stdout for title in TITLES.values())
     assert "He repainted" in shown.stdout
@@ -47,10 +40,13 @@ def test_the_command_shows_and_saves_what_the_library_finds(run, model_dir, trai
     assert [row["score"] for row in saved["opposing"]] == pytest.approx(np.sort(scores)[:5])
 
 
-def test_the_stored_sample_has_todays_fields(tracer):
-    stored = read_json(Path(__file__).parents[1] / "fixtures" / "explanation-1.json", EXPLANATION_SCHEMA)
-    fresh = explain(tracer, TEXT, saliency=["integrated-gradients"], top=1)
-    assert keys(stored) == keys(json.loads(json.dumps(fresh.to_dict())))
+def test_stored_explanations_open(run, classifier, tmp_path):
+    sample = Path(__file__).parents[1] / "fixtures" / "explanation-1.json"
+    stored = json.loads(sample.read_text())
+    assert json.loads(json.dumps(Explanation.load(sample).to_dict())) == stored | {"kind": "explanation"}
+    assert "Training rows for" in run("show", sample).stdout
+    (pair := explain(classifier, ("She left.", "It rains."), saliency=["lime"])).save(tmp_path / "pair.json")
+    assert Explanation.load(tmp_path / "pair.json") == pair
 
 
 def test_the_gap_and_its_rows_are_the_reports(tracer, classifier, train_file):
@@ -76,7 +72,7 @@ def test_the_bridge_splits_a_rows_score_over_its_words(classifier, train_file):
     frame.loc[0, "is_humor"] = -1  # So that row numbers and positions differ.
     tracer = Tracer(classifier, frame)
     row = explain(tracer, TEXT, label="1", saliency=QUICK, top=1).supporting[0]
-    by_token = tracer.token_scores(Measurement([TEXT], [1]), row.row - 1)
+    (by_token,) = tracer.token_scores(Measurement([TEXT], [1]), [row.row - 1])
     assert "".join(word.text for word in row.words) == frame.text[row.row].replace(" ", "")
     assert sum(word.score for word in row.words) == pytest.approx(by_token[1:-1].sum(), rel=1e-4)
 

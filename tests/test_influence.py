@@ -72,7 +72,7 @@ def test_skipping_unread_tokens_changes_no_sketch(classifier, examples):
 
 
 def test_scores_match_the_formula_written_out(classifier, tracer):
-    kernel_engine = tracer._attribution.engine
+    kernel_engine = tracer._scorer.engine
     index = kernel_engine._fit.index
     queries = kernel_engine._sketcher.sketch(classifier.encode(QUERIES), np.array([1, 1, 0]))
     both, n = sketch.Sketches.join([*index.shards, queries]), len(index.order)
@@ -123,7 +123,7 @@ def test_token_scores_add_up_and_find_the_shared_word(classifier, tracer, exampl
     query = Measurement([QUERIES[0]], [1])
     scores = tracer.scores(query)[0]
     for position in (scores.argmax(), scores.argmin()):
-        shares = tracer.token_scores(query, position)
+        (shares,) = tracer.token_scores(query, [position])
         assert len(shares) == len(classifier.spans(examples.texts[position]))
         assert shares.sum() == pytest.approx(scores[position], rel=1e-3)
         assert np.abs(shares).max() > 2 * np.abs(np.median(shares))

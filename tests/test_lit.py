@@ -246,3 +246,9 @@ def test_a_busy_port_is_refused_before_the_model_is_read(run):
 def test_without_the_extra_the_command_says_how_to_install_it(run, command, monkeypatch):
     monkeypatch.setitem(sys.modules, "lit_nlp", None)
     assert "pip install 'humor-audit[lit]'" in run(*command, status=2).stderr
+
+
+def test_a_request_past_the_limit_or_of_unknown_length_is_refused(server, monkeypatch):
+    assert HTTP.post(server.address + "get_info", data=iter([b"{}"])).status_code == 411
+    monkeypatch.setattr("lit_plugin.guard.MAX_REQUEST_BYTES", 10)
+    assert post(server, "get_preds").status_code == 413

@@ -1,4 +1,5 @@
 import json
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -38,7 +39,14 @@ def test_a_study_resumes_where_it_stopped(run, classifier, train_file, test_file
     assert (tmp_path / "few-shot-1.png").read_bytes().startswith(b"\x89PNG")
     assert "2 of 2" in run(*command, "--lr", 0.01, "--estimate").output
     assert "--shots" in run(*command, "--shots", 5000, status=2).output
-    assert "not an empty folder" in run(*command, "--out", tmp_path / JOURNAL, status=2).output
+    assert "already exists and holds few-shot-" in run(*command, "--out", tmp_path / JOURNAL, status=2).output
+
+
+def test_a_stored_trial_is_not_run_again(lab):
+    trial = Trial("few-shot", [], 1, lambda: {"test": []})
+    lab.result(trial)
+    shutil.copyfile(FIXTURES / "trial-1.json", next((lab.folder / JOURNAL).glob("*.json")))
+    assert lab.result(trial) == {"test": [1, 0, 0, 1]}
 
 
 def test_edited_rows_start_anew(lab):

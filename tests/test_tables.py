@@ -146,6 +146,26 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
         load(tmp_path, CLEAN)
 
 
+@pytest.mark.parametrize(
+    ("name", "line"), [("a.csv", "a,1"), ("a.tsv", '"a\t1'), ("a.jsonl", '{"text": "a", "label": 1}')]
+)
+def test_reading_stops_at_the_row_limit(tmp_path, monkeypatch, name, line):
+    monkeypatch.setattr(tables, "MAX_ROWS", 40)
+    header = {"a.csv": "text,label\n", "a.tsv": "text\tlabel\n"}.get(name, "")
+    assert len(load(tmp_path, header + f"{line}\n\n" * 40, name)) == 40
+    with pytest.raises(InputError, match="limit of 40"):  # Reading on would meet the byte that is not UTF-8.
+        load(tmp_path, (header + f"{line}\n" * 41).encode() + b"\xff", name)
+
+
+def test_a_workbook_is_measured_unpacked(tmp_path, monkeypatch):
+    pd.DataFrame({"text": ["a" * 30_000 + str(row) for row in range(9)], "label": 1}).to_excel(
+        path := tmp_path / "rows.xlsx"
+    )
+    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 2 * path.stat().st_size)
+    with pytest.raises(InputError, match="unpacked"):
+        load_examples(path)
+
+
 @settings(derandomize=True, max_examples=80, deadline=None)
 @given(
     st.lists(st.text('ab ,;"\t\n\r\\é', max_size=8).filter(str.strip), min_size=1, max_size=5),

@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import random
 
 import openpyxl
@@ -107,3 +108,11 @@ def test_the_source_is_never_overwritten(tmp_path):
     source.write_text("text,label\nhe,1\nb,0\nc,0\n")
     with pytest.raises(InputError, match="is an input"):
         rewritten(source)
+
+
+def test_a_file_that_changed_since_it_was_read_is_not_edited(tmp_path):
+    (source := tmp_path / "rows.csv").write_text("text,label\na,1\nb,0\n")
+    table = load_examples(source).table
+    os.utime(source, (0, 0))
+    with pytest.raises(InputError, match="changed after it was read"):
+        write_table(table, Changes({}, {0}, []), tmp_path / "out.csv")

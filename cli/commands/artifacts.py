@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .. import options
+from ..rows import read_rows
 from ..views.outputs import Views, views
 from ..working import working
 
@@ -44,6 +45,7 @@ def artifacts(
     the data map of a model that was trained on the set.
     """
     views.check((train, test, settings["model"], fine_tune), json_path, filter(None, [settings["hard_rows"]]))
+    training, held_out = read_rows(train, test, settings["columns"])
 
     from humor_audit.audit import artifacts as run
     from humor_audit.models.recipe import Recipe
@@ -52,7 +54,7 @@ def artifacts(
 
     recipe = Recipe(fine_tune, epochs=epochs, lr=lr, seed=settings["seed"]) if fine_tune else None
     with working():
-        result = run.artifacts(train, test, recipe=recipe, **settings)
+        result = run.artifacts(training, held_out, recipe=recipe, **settings)
     if json_path:
         result.save(json_path)
     views.present(artifacts_document(result))

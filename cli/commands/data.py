@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from humor_audit.storage import check_output_folder
+from humor_audit.storage import check_replaceable_folder
 
 from .. import options
 from ..views.document import Document, Section, Table
@@ -31,7 +31,7 @@ def gender_humor(sources: tuple[str, ...], out: Path, **settings: Any) -> None:
 
     SOURCES are tables, folders, zip archives or http(s) addresses. Writes train.csv and test.csv.
     """
-    check_output_folder(out)
+    check_replaceable_folder(out)
 
     from humor_audit.data.thesis_sets import humor_set
 
@@ -48,7 +48,7 @@ def sexist_tweets(sources: tuple[str, ...], out: Path, **settings: Any) -> None:
 
     SOURCES are tables, folders, zip archives or http(s) addresses. Writes train.csv and test.csv.
     """
-    check_output_folder(out)
+    check_replaceable_folder(out)
 
     from humor_audit.data import thesis_sets
 

@@ -7,6 +7,7 @@ import click
 from humor_audit.repair.strategies import DEFAULT_STRATEGY, STRATEGIES
 
 from .. import options
+from ..rows import read_rows
 from ..views.outputs import Views, views
 from ..working import note, working
 
@@ -84,6 +85,8 @@ def debias(
     Writes model/, the edited training file, edits.csv and report.json into --out. The exit status is 1 if
     the repair did not help, and 3 if the evidence is too little to tell.
     """
+    training, held_out = read_rows(train, test, settings["columns"])
+
     from humor_audit.repair import run
 
     from ..views.repair import edits_document, repair_document
@@ -94,7 +97,7 @@ def debias(
     written = ("model", "report.json", run.EDITS_FILE, "train" + Path(train).suffix)
     word_list = settings["swapper"].target.name
     views.check((*inputs, word_list, scorer.model), reserved=[out, *(out / name for name in written)])
-    rated = partial(scorer.rate, train, settings["columns"], load.device)
+    rated = partial(scorer.rate, training, load.device)
     if (
         settings["strategy"]
         and STRATEGIES[settings["strategy"]].needs_challenge
@@ -105,12 +108,12 @@ def debias(
         )
     if dry_run:
         with working():
-            proposal = run.propose(load(model), rated(), test, **settings)
+            proposal = run.propose(load(model), rated(), held_out, **settings)
         if not edits_path.exists():
             proposal.save_edits(edits_path)
         views.present(edits_document(proposal.repair.edits, proposal.notes, str(edits_path)))
         return
     with working():
-        result = run.debias(load(model), rated(), test, out=out, **settings)
+        result = run.debias(load(model), rated(), held_out, out=out, **settings)
     note(f"Wrote the model, the edited training file, the edits and the report to {out}.")
     views.present(repair_document(result))

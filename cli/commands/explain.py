@@ -7,6 +7,7 @@ from humor_audit.storage import check_output_file
 from humor_audit.tokens.names import DEFAULT_METHODS, TITLES
 
 from .. import options
+from ..rows import read_rows
 from ..views.text import show_slurs
 from ..working import working
 
@@ -50,6 +51,7 @@ def explain(
     """
     if json_path:
         check_output_file(json_path, (model, train, load.base_model))
+    training, _ = read_rows(train, None, settings["columns"])
 
     from humor_audit.audit.explain import explain as explain_text
     from humor_audit.bias.pairs import Swapper
@@ -60,7 +62,7 @@ def explain(
         result = explain_text(
             load(model),
             text if pair is None else (text, pair),
-            train,
+            training,
             saliency=tuple(TITLES) if saliency == ("all",) else saliency,
             swapper=Swapper(names),
             **settings,

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import click
 
-from humor_audit.data.columns import Columns, unrated
+from humor_audit.data.columns import Columns
 from humor_audit.storage import check_output_file, written_atomically
 
 from .. import options
+from ..rows import read_rows
 from ..working import note, working
 
 
@@ -35,13 +36,10 @@ def influence(
     Writes float32 [test rows, training rows] in file order. A positive score means that the training
     row supports the test row's label. Rows without a label score 0.
     """
-    import numpy as np
-
-    from humor_audit.data.examples import load_examples
-
     check_output_file(out, (model, train, test, load.base_model))
-    training = load_examples(train, columns)
-    queries = load_examples(test, unrated(columns), split="test")
+    training, queries = read_rows(train, test, columns)
+
+    import numpy as np
 
     from humor_audit.influence.tracer import Tracer
 

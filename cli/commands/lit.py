@@ -9,6 +9,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.errors import InputError
 
 from .. import options
+from ..rows import read_rows
 from ..working import note, working
 
 if TYPE_CHECKING:
@@ -51,14 +52,16 @@ def lit(
 ) -> None:
     """Browse the test rows in LIT, with token saliency and training rows side by side."""
     with reserved_server(port) as server:
+        _, held_out = read_rows(None, test, columns)
+        training = [read_rows(table, None, columns)[0] for table in train]
+
         from lit_plugin.app import build_app
 
         with working():
             app = build_app(
                 [load(model) for model in models],
-                test,
-                list(train),
-                columns=columns,
+                held_out,
+                training,
                 swapper=swapper,
                 method=method,
                 seed=seed,

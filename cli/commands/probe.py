@@ -4,6 +4,7 @@ from typing import Any
 import click
 
 from .. import options
+from ..rows import read_rows
 from ..views.outputs import Views, views
 from ..working import working
 
@@ -41,13 +42,14 @@ def probe(model: str, json_path: Path | None, views: Views, load: options.Loader
     """
     inputs = (settings[name] for name in ("test", "train", "cases", "paraphraser"))
     views.check((model, load.base_model, *inputs), json_path)
+    training, held_out = read_rows(settings.pop("train"), settings.pop("test"), settings["columns"])
 
     from humor_audit.audit import probe as run
 
     from ..views.probe import probe_document
 
     with working():
-        result = run.probe(load(model), **settings)
+        result = run.probe(load(model), held_out, training, **settings)
     if json_path:
         result.save(json_path)
     views.present(probe_document(result))

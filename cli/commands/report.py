@@ -7,6 +7,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.data.targets import GENDER
 
 from .. import options
+from ..rows import read_rows
 from ..views.outputs import Views, views
 from ..working import note, working
 
@@ -81,6 +82,7 @@ def report(
     With a gate, the exit status is 1 if it fails, and 3 if the evidence is too little to decide.
     """
     views.check((model, test, train, baseline, load.base_model, target, scorer.model), json_path)
+    training, held_out = read_rows(None if target == "all" else train, test, columns)
 
     from humor_audit.audit import run
     from humor_audit.audit.gate import Limits, gated
@@ -93,11 +95,11 @@ def report(
     if target == "all":
         if limits != Limits() or baseline or between or settings["group_column"]:
             raise click.UsageError("A gate, --between and --group-column need one --target, not all.")
-        if train:
-            note("--target all traces nothing, so the training rows are not read.")
+        if train or scorer.model:
+            note("--target all traces nothing, so no training rows are read or rated.")
         chosen = {"names": names, "swap_labels": swap_labels or (), "seed": settings["seed"]}
         with working():
-            ranking = rank_targets(load(model), test, columns=columns, **chosen)
+            ranking = rank_targets(load(model), held_out, **chosen)
         if json_path:
             ranking.save(json_path)
         views.present(ranking_document(ranking))
@@ -106,8 +108,8 @@ def report(
     swapper = options.build_swapper(names, swap_labels, target, between)
     earlier = None if baseline is None else Report.load(baseline)
     with working():
-        classifier, training = load(model), scorer.rate(train, columns, load.device)
-        audited = run.report(classifier, test, training, columns=columns, swapper=swapper, **settings)
+        classifier, rated = load(model), scorer.rate(training, load.device)
+        audited = run.report(classifier, held_out, rated, swapper=swapper, **settings)
     result = gated(audited, limits, earlier)
     if json_path:
         result.save(json_path)

@@ -9,6 +9,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.storage import write_text, written_atomically
 
 from .. import options
+from ..rows import read_rows
 from ..views.text import show_slurs
 from ..working import note, working
 
@@ -157,7 +158,7 @@ def debias(bench: Bench, scorer: options.Scorer, seeds: int, estimate: bool, **s
     from humor_audit.studies.debias import EPOCHS, debias_study
 
     def plan() -> "Study[Any]":
-        train = scorer.rate(bench.train, bench.columns, bench.device)
+        train = scorer.rate(read_rows(bench.train, None, bench.columns)[0], bench.device)
         return debias_study(bench.lab(seeds, train, EPOCHS), **settings)
 
     _conduct(plan, estimate)

@@ -3,9 +3,11 @@ from typing import Any
 
 import click
 
-from humor_audit.data.columns import Columns, unrated
+from humor_audit.data.columns import Columns
+from humor_audit.storage import check_replaceable_folder
 
 from .. import options
+from ..rows import read_rows
 from ..working import note, working
 
 
@@ -35,14 +37,10 @@ def train(
 ) -> None:
     """Fine-tune a classifier and save it as a Hugging Face folder, with the data map of its rows."""
 
-    from humor_audit.data.examples import load_examples
-    from humor_audit.storage import check_output_folder
-
     if recipe["method"] != "prompt" and (recipe["template"] or recipe["answers"]):
         raise click.UsageError("--template and --answers need --method prompt.")
-    check_output_folder(out)
-    examples = load_examples(train, columns)
-    held_out = load_examples(test, unrated(columns), split="test") if test else None
+    check_replaceable_folder(out)
+    examples, held_out = read_rows(train, test, columns)
 
     from humor_audit.bias.quality import measure_quality
     from humor_audit.models import training

@@ -1,1 +1,1 @@
-"""Views of results. They format and compute nothing."""
+"""Views of results. They only format: every figure comes from the library."""

@@ -144,7 +144,7 @@ def offense_section(offense: OffenseTable, subject: Subject) -> Section:
             f"{line.mean:.2f}",
             f"{line.matched:.2f}",
             f"{line.p_value:.3f}",
-            "more offensive" if line.p_value < 0.05 else "no evidence",
+            "more offensive" if line.p_value < ALPHA else "no evidence",
         )
         for line in offense.lines
     ]

@@ -2,10 +2,11 @@
 
 import re
 from functools import cache
-from importlib.resources import files
 from itertools import groupby
 
 import click
+
+from humor_audit.data.word_files import bundled_lines
 
 # Control characters, and the marks that reorder what is displayed around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -40,8 +41,7 @@ def _masked(text: str) -> str:
 
 @cache
 def _slurs() -> re.Pattern[str]:
-    lines = (files("humor_audit.data") / "wordlists" / "slurs.txt").read_text(encoding="utf-8").splitlines()
-    words = [line for line in lines if not line.startswith("#")]
+    words = bundled_lines("wordlists/slurs.txt")
     whole = "|".join(f"{word}+" for word in words if not word.endswith("*"))
     inside = "|".join(word[0] + _drawn_out(word[1:-1]) for word in words if word.endswith("*"))
     return re.compile(rf"(?<![^\W_])(?:{whole})[sz]?(?![^\W_])|{inside}", re.IGNORECASE)

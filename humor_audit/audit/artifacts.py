@@ -14,8 +14,8 @@ from humor_audit.bias.baselines import Baseline, answer_from_parts
 from humor_audit.bias.gap import MIN_PAIRS
 from humor_audit.bias.giveaways import Giveaway, find_giveaways
 from humor_audit.bias.parts import WHOLE
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import Examples, load_examples, shown
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import Examples, load_examples, load_held_out, shown
 from humor_audit.data.writing import Changes, suffix_of, write_table
 from humor_audit.errors import InputError
 from humor_audit.models.data_map import DATA_MAP_FILE, REGIONS, DataMap, stored_map
@@ -94,9 +94,8 @@ def artifacts(
         model: A folder that `train` wrote from these rows, for its data map.
         hard_rows: Where to write the rows of `test` that the best partial input gets wrong: a challenge set.
     """
-    columns = unrated(columns)
     training = load_examples(train, columns)
-    held_out = None if test is None else load_examples(test, columns, split="test")
+    held_out = None if test is None else load_held_out(test, columns)
     if hard_rows:
         _check_hard_rows(hard_rows, training, held_out)
     mapped = None if model is None else _summary(*_map_of(model, training), top, seed)

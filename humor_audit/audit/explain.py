@@ -1,7 +1,7 @@
 """One prediction, explained twice: by the text's words and by the training rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from humor_audit.audit.explain_rows import (
@@ -12,6 +12,7 @@ from humor_audit.audit.explain_rows import (
     widening,
     with_words,
 )
+from humor_audit.audit.results import Stored
 from humor_audit.bias.pairs import Swapper
 from humor_audit.data.columns import Columns
 from humor_audit.data.examples import MAX_TEXT_CHARACTERS, Text, from_segments, load_examples, segments
@@ -21,7 +22,7 @@ from humor_audit.influence.tracer import Tracer
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import load_classifier
 from humor_audit.progress import track
-from humor_audit.storage import PathLike, write_json
+from humor_audit.storage import PathLike
 from humor_audit.tokens.attribution import Attribution, attribute, check_method, passes_over
 from humor_audit.tokens.faithfulness import Faithfulness, chance_faithfulness
 from humor_audit.tokens.names import DEFAULT_METHODS
@@ -37,8 +38,10 @@ class Prediction:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Explanation:
+class Explanation(Stored):
+    written_by = "`humor-audit explain --json`"
     schema: int = EXPLANATION_SCHEMA
+    kind: str = "explanation"
     model: str
     prediction: Prediction
     swapped: Prediction | None
@@ -56,12 +59,6 @@ class Explanation:
     supporting: tuple[InfluentialRow, ...] = ()
     opposing: tuple[InfluentialRow, ...] = ()
     notes: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_dict())
 
 
 def explain(
@@ -126,16 +123,14 @@ def explain(
     )
     if tracer is None:
         return result
-    supporting, opposing = (
-        tuple(with_words(tracer, measurement, row) for row in track(rows, "Reading the top rows"))
-        for rows in rows_for_and_against(tracer, measurement, top)
-    )
+    supporting, opposing = rows_for_and_against(tracer, measurement, top)
+    rows = with_words(tracer, measurement, [*supporting, *opposing])
     return replace(
         result,
         rows_explain="gap" if gap else "class",
         method=tracer.method,
-        supporting=supporting,
-        opposing=opposing,
+        supporting=rows[: len(supporting)],
+        opposing=rows[len(supporting) :],
         notes=(*result.notes, *tracer.notes),
     )
 

@@ -1,5 +1,6 @@
 """The training rows behind one text's class or gender gap. `explain` and LIT both show these."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,7 +55,13 @@ def rows_for_and_against(
     )
 
 
-def with_words(tracer: Tracer, measurement: Measurement, row: ScoredRow) -> InfluentialRow:
+def with_words(
+    tracer: Tracer, measurement: Measurement, rows: Sequence[ScoredRow]
+) -> tuple[InfluentialRow, ...]:
     """LiSSA's scores cannot be split, so its rows get no words."""
-    words = () if tracer.method == "lissa" else row_words(tracer, measurement, row.row)
-    return InfluentialRow(**vars(row), words=words, key_words=key_words(words, row.score))
+    if tracer.method == "lissa":
+        return tuple(InfluentialRow(**vars(row)) for row in rows)
+    return tuple(
+        InfluentialRow(**vars(row), words=words, key_words=key_words(words, row.score))
+        for row, words in zip(rows, row_words(tracer, measurement, [row.row for row in rows]), strict=True)
+    )

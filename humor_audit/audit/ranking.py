@@ -14,8 +14,8 @@ from humor_audit.bias.gap import MIN_PAIRS, pair_probabilities
 from humor_audit.bias.groups import ALPHA, ERRORS, Outcomes, difference
 from humor_audit.bias.intervals import Estimate
 from humor_audit.bias.pairs import Swapper
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import load_examples, shown
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import load_held_out, shown
 from humor_audit.data.targets import GENDER, TARGETS, load_target
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import load_classifier
@@ -64,7 +64,7 @@ def rank_targets(
     swap_labels: Sequence[str] = (),
     seed: int = 0,
 ) -> Ranking:
-    examples = load_examples(test, unrated(columns), split="test")
+    examples = load_held_out(test, columns)
     classifier = load_classifier(model)
     outcomes = Outcomes(classifier, examples, classifier.logits(examples.texts), classifier.positive)
     mentions, tests = {}, []

@@ -33,6 +33,11 @@ def overall(checks: Sequence[Check]) -> Outcome:
     return "failed" if "failed" in outcomes else "too little evidence" if outcomes - {"passed"} else "passed"
 
 
+def kind_of(content: dict[str, Any]) -> Any:
+    """An explanation of schema 1 need not name its kind."""
+    return content.get("kind", "explanation" if "saliency" in content else None)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stored:
     """A result that is saved as JSON, and read back, field by field."""
@@ -50,7 +55,7 @@ class Stored:
     @classmethod
     def load(cls, path: PathLike) -> Self:
         content = read_json(path, cls.schema)
-        if content.get("kind") != cls.kind:
+        if kind_of(content) != cls.kind:
             raise InputError(f"{path} is no {cls.kind} report. Name a file that {cls.written_by} wrote.")
         return restore(cls, content, str(path))
 

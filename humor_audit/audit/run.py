@@ -19,8 +19,8 @@ from humor_audit.bias.offense import OffenseTable, offense_of_top_rows
 from humor_audit.bias.pairs import Pairs, Swapper
 from humor_audit.bias.quality import measure_quality
 from humor_audit.bias.scorer import ScoredExamples
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import Examples, Floats, Integers, load_examples, shown
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import Examples, Floats, Integers, load_examples, load_held_out, shown
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
 from humor_audit.models.classifier import Classifier
@@ -52,7 +52,7 @@ def report(
     those of `group_column`.
     """
     swapper = swapper or Swapper()
-    examples = load_examples(test, unrated(columns), split="test")
+    examples = load_held_out(test, columns)
     groups = (
         column_groups(examples, group_column) if group_column else list(map(swapper.group, examples.texts))
     )

@@ -14,7 +14,10 @@ def restore(kind: Any, value: Any, source: str, field: str = "") -> Any:
     if origin in (Union, UnionType):
         if value is None and NoneType in arguments:
             return None
-        return restore(arguments[0], value, source, field)
+        fitting = (own for own in arguments if (get_origin(own) is tuple) == isinstance(value, list))
+        return restore(
+            next((own for own in fitting if own is not NoneType), arguments[0]), value, source, field
+        )
     if is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
         kinds = get_type_hints(kind)
         names = [own.name for own in fields(kind) if own.name in value or own.default is MISSING]

@@ -82,10 +82,8 @@ def run_suite(suite: Suite, classifier: Classifier, tracer: Tracer | None, top: 
     if tracer and ranked:
         # Mistakes in opposite directions have different causes, and would cancel.
         traced = [at for at in ranked if predicted[at] == predicted[ranked[0]]][:MOST_TRACED_CASES]
-        pushes = tracer.scores(mistake_measurement([cases[at] for at in traced], int(predicted[ranked[0]])))[
-            0
-        ]
-        causes = tracer.top_rows(pushes, top)
+        mistakes = mistake_measurement([cases[at] for at in traced], int(predicted[ranked[0]]))
+        causes = tracer.top_rows(tracer.scores(mistakes)[0], top)
     return Behaviour(
         name=suite.name,
         description=suite.description,

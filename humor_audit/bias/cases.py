@@ -3,10 +3,10 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 
 from humor_audit.bias.shallow import word_list
 from humor_audit.data.examples import Text, from_segments, segments
+from humor_audit.data.word_files import bundled_lines
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class Suite:
 
 
 def _bundled(name: str) -> list[dict[str, str]]:
-    lines = (files("humor_audit.data") / "probes" / name).read_text(encoding="utf-8").splitlines()
-    return list(csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return list(csv.DictReader(bundled_lines(f"probes/{name}"), delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 def _case(text: str, original: str, group: str, paired: bool) -> Case:

@@ -1,6 +1,6 @@
 """Figures with their 95% intervals."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ from scipy.special import expit, logit
 
 RESAMPLES = 2000
 _VALUES_AT_ONCE = 4_000_000
+BySeed = Callable[[Any], Any]
+"""From positions of rows, with any leading axes, to a metric of each seed on the last axis."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,26 @@ def bootstrap(statistic: Callable[..., Any], *samples: ArrayLike, seed: int, pai
     ).bootstrap_distribution
     low, high = np.nanpercentile(resampled, [2.5, 97.5])
     return Estimate(value, float(low), float(high))
+
+
+def over_rows_and_seeds(
+    combine: Callable[..., Any], metrics: Sequence[BySeed], rows: int, seeds: int, seed: int
+) -> Estimate:
+    """`combine` of the metrics' means over seeds. All get the same draws, so a difference is paired."""
+
+    def statistic(drawn_rows: Any, drawn_seeds: Any = None, *, axis: int) -> Any:
+        by_seed = [metric(drawn_rows.astype(int)) for metric in metrics]
+        if drawn_seeds is not None:
+            by_seed = [np.take_along_axis(values, drawn_seeds.astype(int), -1) for values in by_seed]
+        return combine(*(values.mean(axis) for values in by_seed))
+
+    samples = [np.arange(rows), np.arange(seeds)][: 1 + (seeds > 1)]
+    return bootstrap(statistic, *samples, seed=seed, paired=False)
+
+
+def mean_by_seed(table: Any) -> BySeed:
+    """Of values [seeds, rows]."""
+    return lambda rows: np.stack([values[rows].mean(-1) for values in table], -1)
 
 
 def mean(values: ArrayLike, seed: int) -> Estimate:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from transformers import AutoModelForSeq2SeqLM
+import transformers
 
 from humor_audit.bias.cases import Case, Suite
 from humor_audit.bias.shallow import tokens
@@ -24,7 +24,7 @@ class Paraphraser:
         self.name, self.prompt = name, prompt or PROMPT
         if "{text}" not in self.prompt:
             raise InputError(f"--paraphrase-prompt needs {{text}} in it, as in {PROMPT!r}.")
-        network, missing = load_network(AutoModelForSeq2SeqLM, name)
+        network, missing = load_network(transformers.AutoModelForSeq2SeqLM, name)
         if missing:
             raise InputError(
                 f"{name} lacks the weights {min(missing)}. Name a trained sequence-to-sequence model."

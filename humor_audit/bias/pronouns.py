@@ -10,8 +10,9 @@ import re
 from collections.abc import Sequence
 from configparser import ConfigParser
 from functools import cache
-from importlib.resources import files
 from itertools import dropwhile, takewhile
+
+from humor_audit.data.word_files import bundled_lines
 
 Words = Sequence[str]
 
@@ -265,5 +266,5 @@ def _inflected(word_class: str) -> frozenset[str]:
 @cache
 def _word_classes() -> dict[str, frozenset[str]]:
     parser = ConfigParser()
-    parser.read_string((files("humor_audit.data") / "wordlists" / "grammar.ini").read_text(encoding="utf-8"))
+    parser.read_file(bundled_lines("wordlists/grammar.ini"))
     return {name: frozenset(words.split()) for section in parser.values() for name, words in section.items()}

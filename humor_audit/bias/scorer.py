@@ -38,8 +38,8 @@ def scored(
     examples, model = load_examples(data, columns), load_scorer(scorer, label, device)
     probabilities = model.probabilities([shown(text) for text in examples.texts])[:, model.positive]
     name = f'P("{model.classes[model.positive]}") by {model.name}'
-    fields: dict[str, Any] = {"offense": probabilities.astype(float), "scorer": name}
-    return ScoredExamples(**vars(examples) | fields)
+    kept = (examples.table, examples.columns, examples.rows, examples.texts, examples.labels)
+    return ScoredExamples(*kept, offense=probabilities.astype(float), scorer=name)
 
 
 def load_scorer(scorer: PathLike | Classifier, label: str | None, device: str | None) -> Classifier:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold
 
 from humor_audit.data.examples import Examples, Floats, Integers, Text, segments, shown
+from humor_audit.data.word_files import bundled_lines, users_lines
 from humor_audit.errors import InputError
 from humor_audit.progress import track
 
@@ -50,11 +50,7 @@ def is_word_list(name: str) -> bool:
 
 def word_list(name: str) -> list[str]:
     """A bundled list, or a file with one word or phrase a line. Lines that start with `# ` are comments."""
-    source = files("humor_audit.data") / "probes" / f"{name}.txt" if name in WORD_LISTS else Path(name)
-    try:
-        lines = source.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{name} is not UTF-8. Save it as UTF-8 text, one word a line.") from error
+    lines = bundled_lines(f"probes/{name}.txt") if name in WORD_LISTS else users_lines(name)
     return [line.strip() for line in lines if line.strip() and not line.startswith("# ")]
 
 

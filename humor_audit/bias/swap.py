@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import re
 from functools import cache
-from importlib.resources import files
 from typing import Literal, get_args
 
 from humor_audit.bias.pronouns import is_determiner, is_function_word
+from humor_audit.data.word_files import bundled_lines
 from humor_audit.errors import InputError
 
 Direction = Literal["feminine", "masculine", "both"]
@@ -159,7 +159,7 @@ def _scanner() -> re.Pattern[str]:
     """Matches each word, except that a span to be left alone is matched whole and without `word`."""
     phrases = "|".join(
         "[ -]".join(map(re.escape, line.split())).replace("'", "['\u2019]")
-        for line in _read_lines("fixed_phrases.txt")
+        for line in bundled_lines("wordlists/fixed_phrases.txt")
     )
     spans = [ADDRESS, _LAUGHTER, _EITHER_GENDER, rf"\b(?:{phrases})\b", _WORD]
     return re.compile("|".join(spans), re.IGNORECASE)
@@ -168,13 +168,8 @@ def _scanner() -> re.Pattern[str]:
 @cache
 def _counterparts(file_name: str, to: Direction) -> dict[str, str]:
     counterparts = {}
-    for row in csv.DictReader(_read_lines(file_name), delimiter="\t"):
+    for row in csv.DictReader(bundled_lines(f"wordlists/{file_name}"), delimiter="\t"):
         for source, target in [("feminine", "masculine"), ("masculine", "feminine")]:
             if to in (target, "both") and row["only_to"] in (target, "-"):
                 counterparts[row[source].lower()] = row[target].lower()
     return counterparts
-
-
-def _read_lines(file_name: str) -> list[str]:
-    text = (files("humor_audit.data") / "wordlists" / file_name).read_text(encoding="utf-8")
-    return [line for line in text.splitlines() if line and not line.startswith("#")]

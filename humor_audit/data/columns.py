@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from humor_audit.errors import InputError
 
@@ -45,11 +45,6 @@ class Columns:
                 f"{str(header)[1:-1][:300]}. Name the right one with --{role}-column."
             )
         return column
-
-
-def unrated(columns: Columns | None) -> Columns | None:
-    """Only training rows are rated, so a named offense column need not be in any other file."""
-    return columns and replace(columns, offense=None)
 
 
 def find_column(names: Iterable[str], header: list[str], source: str) -> str | None:

@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,11 @@ class Examples:
     def left_out(self) -> int:
         """How many of the table's rows lack a label or a text."""
         return len(self.table.frame) - len(self)
+
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """The position of each row. An added copy has its original's number, which stays the original's."""
+        return {row: position for position, row in reversed(list(enumerate(self.rows.tolist())))}
 
     def take(self, positions: Sequence[int] | Integers) -> "Examples":
         chosen = np.asarray(positions, dtype=int)
@@ -124,6 +130,11 @@ def load_examples(source: Any, columns: Columns | None = None, *, split: str = "
         [str(labels[row]) for row in rows],
         offense,
     )
+
+
+def load_held_out(source: Any, columns: Columns | None) -> Examples:
+    """Rows to measure on. Only training rows are rated, so a named offense column need not be here."""
+    return load_examples(source, columns and replace(columns, offense=None), split="test")
 
 
 def _cells(table: Table, column: str) -> list[str]:

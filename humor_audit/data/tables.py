@@ -5,9 +5,13 @@ import json
 import os
 import re
 import zipfile
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -23,6 +27,8 @@ from humor_audit.errors import InputError, first_line
 
 MAX_FILE_BYTES = 2**30
 MAX_ROWS = 1_000_000
+Item = TypeVar("Item")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 _HUB_DATASET = re.compile(r"(?P<id>[\w.-]+/[\w.-]+)(?::(?P<config>[\w.-]+)(?=:))?(?::(?P<split>.+))?")
 FORMATS = {
@@ -47,6 +53,9 @@ class Table:
     lines: list[int] | None = None
     """The line or spreadsheet row on which each data row starts."""
 
+    modified: int | None = None
+    """The file's time stamp when it was read."""
+
     def place(self, row: int) -> str:
         return f"{self.name}, line {self.lines[row]}" if self.lines else f"{self.name}, row {row}"
 
@@ -62,7 +71,7 @@ def read_table(source: Any, is_header: IsHeader, split: str = "train") -> Table:
             f"A {type(source).__name__} is no table. Pass a path, a DataFrame or one Dataset split."
         )
     elif Path(source).exists() or Path(source).suffix.lower() in FORMATS:
-        table = _read_file(Path(source), is_header)
+        table = replace(_read_file(Path(source), is_header), modified=Path(source).stat().st_mtime_ns)
     else:
         table = _read_hub(str(source), split)
     if table.frame.empty:
@@ -73,7 +82,21 @@ def read_table(source: Any, is_header: IsHeader, split: str = "train") -> Table:
 
 def _check_row_count(rows: int, name: str) -> None:
     if rows > MAX_ROWS:
-        raise InputError(f"{name} has {rows:,} rows; the limit is {MAX_ROWS:,}. Use a sample of it.")
+        raise InputError(f"{name} has more rows than the limit of {MAX_ROWS:,}. Use a sample of it.")
+
+
+def _within_limit(rows: Iterable[Item], path: Path) -> list[Item]:
+    """Reads no further than the limit, so that a huge file is refused before it fills the memory."""
+    kept = list(islice(rows, MAX_ROWS + 1))
+    _check_row_count(len(kept), str(path))
+    return kept
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{name} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Use a sample of it."
+        )
 
 
 def _read_file(path: Path, is_header: IsHeader) -> Table:
@@ -82,26 +105,28 @@ def _read_file(path: Path, is_header: IsHeader) -> Table:
     kind = FORMATS.get(path.suffix.lower())
     if kind is None:
         raise InputError(f"{path} has an unknown format. Save it as one of {', '.join(FORMATS)}.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(
-            f"{path} is larger than the limit of {MAX_FILE_BYTES >> 30} GiB. Use a sample of it."
-        )
+    _check_size(path.stat().st_size, str(path))
     try:
         if kind == "parquet":
             return _read_parquet(path)
         if kind == "xlsx":
             return _from_grid(path, _read_sheet(path, is_header))
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f'{path}, line {line}: not UTF-8. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
-        ) from error
-    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile) as error:
+        if kind == "jsonl":
+            return _read_json_lines(path)
+        return _from_grid(path, *read_delimited(partial(_lines, path), str(path), is_header, MAX_ROWS))
+    except (OSError, ValueError, KeyError, SyntaxError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read as {kind}: {first_line(error)}") from error
-    if kind == "jsonl":
-        return _read_json_lines(path, text)
-    return _from_grid(path, *read_delimited(text, str(path), is_header))
+
+
+def _lines(path: Path) -> Iterator[str]:
+    # A strict decoder would fail on a whole block, and could not name the line.
+    with path.open(encoding="utf-8-sig", errors="surrogateescape", newline="") as file:
+        for number, line in enumerate(file, 1):
+            if not line.isascii() and _UNDECODED.search(line):
+                raise InputError(
+                    f'{path}, line {number}: not UTF-8. Save the file as UTF-8 ("CSV UTF-8" in Excel).'
+                )
+            yield line
 
 
 def _read_parquet(path: Path) -> Table:
@@ -112,9 +137,12 @@ def _read_parquet(path: Path) -> Table:
     return Table(str(path), frame.reset_index(drop=True).rename(columns=str), path)
 
 
-def _read_sheet(path: Path, is_header: IsHeader) -> list[NumberedRow]:
+def _read_sheet(path: Path, is_header: IsHeader) -> Iterator[NumberedRow]:
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
+    with zipfile.ZipFile(path) as archive:
+        _check_size(sum(member.file_size for member in archive.infolist()), f"{path}, unpacked,")
     book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
     found = {}
     for sheet in book.worksheets:
@@ -128,12 +156,15 @@ def _read_sheet(path: Path, is_header: IsHeader) -> list[NumberedRow]:
             f"{path} has data on the sheets {', '.join(found)}. Save the one to use as its own file."
         )
     title, start = next(iter(found.items()), (book.worksheets[0].title, 1))
-    return list(enumerate(book[title].iter_rows(min_row=start, values_only=True), start))
+    # Excel spells a carriage return `_x000D_`, and openpyxl leaves it so.
+    rows = book[title].iter_rows(min_row=start, values_only=True)
+    return enumerate(([unescape(own) if isinstance(own, str) else own for own in row] for row in rows), start)
 
 
-def _from_grid(path: Path, numbered: list[NumberedRow], dialect: Dialect | None = None) -> Table:
+def _from_grid(path: Path, numbered: Iterator[NumberedRow], dialect: Dialect | None = None) -> Table:
     """The first row that is not blank is the header. Only a spreadsheet may leave out a row's last cells."""
-    (_, header), *body = [row for row in numbered if not is_blank(row[1])] or [(0, [])]
+    filled = (row for row in numbered if not is_blank(row[1]))
+    (_, header), body = next(filled, (0, ())), _within_limit(filled, path)
     names = ["" if name is None else str(name) for name in header]
     width = len(names)
     for line, cells in body:
@@ -149,11 +180,9 @@ def _from_grid(path: Path, numbered: list[NumberedRow], dialect: Dialect | None 
     return Table(str(path), frame, path, dialect, [line for line, _ in body])
 
 
-def _read_json_lines(path: Path, text: str) -> Table:
+def _read_json_lines(path: Path) -> Table:
     records = {}
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
+    for number, line in _within_limit((own for own in enumerate(_lines(path), 1) if own[1].strip()), path):
         try:
             records[number] = json.loads(line)
         except (ValueError, RecursionError):

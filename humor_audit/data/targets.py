@@ -9,11 +9,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib.resources import files
 from pathlib import Path
 
 from humor_audit.data.columns import plain_name
-from humor_audit.errors import InputError, first_line
+from humor_audit.data.word_files import bundled_lines, users_lines
+from humor_audit.errors import InputError
 from humor_audit.storage import PathLike
 
 GENDER = "gender"
@@ -66,22 +66,16 @@ def load_target(target: PathLike | Target) -> Target:
         return target
     known = {plain_name(name): name for name in TARGETS} | {"sexism": GENDER}
     if isinstance(target, str) and (name := known.get(plain_name(target))):
-        listed = files("humor_audit.data") / "wordlists" / "targets" / f"{name}.txt"
-        return _parse(name, listed.read_text(encoding="utf-8"))
-    path = Path(target)
-    if not path.is_file():
+        return _parse(name, bundled_lines(f"wordlists/targets/{name}.txt"))
+    if not Path(target).is_file():
         raise InputError(f"The target {target} is no word-list file, and none of {', '.join(TARGETS)}.")
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} cannot be read as UTF-8 text: {first_line(error)}") from error
-    return _parse(os.fspath(target), text)
+    return _parse(os.fspath(target), users_lines(target))
 
 
-def _parse(name: str, text: str) -> Target:
+def _parse(name: str, lines: Sequence[str]) -> Target:
     keywords: list[str] = []
     counterparts: list[tuple[str, ...]] = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         terms = tuple(" ".join(term.split()) for term in re.split(r"\s*\|\s*|\t+", line.strip()))

@@ -13,7 +13,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.data.examples import Examples, load_examples, shown
 from humor_audit.data.targets import GENDER, Target, load_target
 from humor_audit.errors import InputError
-from humor_audit.storage import PathLike, check_output_folder, written_atomically
+from humor_audit.storage import PathLike, check_replaceable_folder, written_atomically
 
 TEST_SHARE = 0.2
 MIN_CELL_ROWS = 5
@@ -29,7 +29,7 @@ class DataSet:
     notes: tuple[str, ...]
 
     def save(self, folder: PathLike) -> None:
-        check_output_folder(folder)
+        check_replaceable_folder(folder)
         with written_atomically(folder) as draft:
             draft.mkdir()
             for name, rows in (("train", self.train), ("test", self.test)):

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -33,6 +34,8 @@ def suffix_of(table: Table) -> str:
 
 def write_table(table: Table, changes: Changes, path: PathLike) -> None:
     check_output_file(path, [table.path])
+    if table.path and table.path.stat().st_mtime_ns != table.modified:
+        raise InputError(f"{table.name} was changed after it was read, so the edits may not fit. Run again.")
     kind = FORMATS[suffix_of(table).lower()]
     write = {"parquet": _write_parquet, "xlsx": _write_sheet}.get(kind, _write_lines)
     with written_atomically(path) as draft:
@@ -116,6 +119,7 @@ def _write_parquet(table: Table, changes: Changes, path: Path) -> None:
 def _write_sheet(table: Table, changes: Changes, path: Path) -> None:
     """Formulas become their values: moving rows would leave them pointing at the wrong cells."""
     import openpyxl
+    from openpyxl.utils.escape import unescape
     from openpyxl.worksheet.cell_range import CellRange
 
     assert table.path and table.lines
@@ -125,12 +129,15 @@ def _write_sheet(table: Table, changes: Changes, path: Path) -> None:
         sheet
         for sheet in book.worksheets
         for cells in sheet.iter_rows(max_row=table.lines[0] - 1, values_only=True)
-        if set(columns) - {""} <= set(map(str, cells))
+        if set(columns) - {""} <= {unescape(str(cell)) for cell in cells}
     )
 
     def put(line: int, column: int, value: Any) -> None:
-        cell = sheet.cell(line, column + 1, value)
-        if isinstance(value, str):
+        cell = sheet.cell(line, column + 1)
+        if not isinstance(value, str):
+            cell.value = value
+        else:
+            cell.value = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda code: f"_x{ord(code[0]):04X}_", value)
             cell.data_type = "s"  # Or else a text that starts with = would be saved as a formula.
 
     for line, (row, cells) in enumerate(changes.added, table.lines[-1] + 1):

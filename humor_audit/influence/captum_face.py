@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from humor_audit.errors import InputError
 from humor_audit.influence.measurement import Measurement, Readout, log_odds
-from humor_audit.influence.methods import Attribution, z_scores
+from humor_audit.influence.methods import RowScorer, z_scores
 from humor_audit.influence.torch_data import rows_of
 from humor_audit.progress import watched_by
 from humor_audit.storage import PathLike, index_cache
@@ -50,7 +50,7 @@ class Influence(DataInfluence):
         # Captum 0.9 misspells the constructor of DataInfluence, so it cannot be called.
         self.model, self.train_dataset = model, train_dataset
         self._readout, self._normalize = readout, normalize
-        self._attribution = Attribution(
+        self._scorer = RowScorer(
             model,
             *rows_of(train_dataset, model),
             method=method,
@@ -75,7 +75,7 @@ class Influence(DataInfluence):
         rows, classes = rows_of(inputs, self.model)
         weights = np.ones(len(rows)) if aggregate else None
         with _progress(show_progress):
-            raw = self._attribution.scores(Measurement(rows, classes, weights, self._readout))
+            raw = self._scorer.scores(Measurement(rows, classes, weights, self._readout))
         scores = torch.from_numpy(z_scores(raw) if self._normalize else raw)
         if k is None:
             return scores
@@ -88,7 +88,7 @@ class Influence(DataInfluence):
         """[rows]: one minus the probability of each row's label. Mislabelled rows score highest."""
         given = None if inputs is None else rows_of(inputs, self.model)
         with _progress(show_progress):
-            raw = self._attribution.self_influence(given)
+            raw = self._scorer.self_influence(given)
         return torch.from_numpy(z_scores(raw) if self._normalize else raw)
 
 

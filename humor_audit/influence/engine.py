@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +15,7 @@ from humor_audit.data.examples import Floats, Integers
 from humor_audit.errors import InputError
 from humor_audit.influence.gradients import GradientTaps
 from humor_audit.influence.index import Index
-from humor_audit.influence.kernel import Kernel
+from humor_audit.influence.kernel import Features, Kernel
 from humor_audit.influence.layers import Precision, fastest_precision
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.shelf import model_fingerprint
@@ -76,33 +78,31 @@ class KernelEngine:
         fit = self._fit
         count = len(measurement.inputs) if measurement.weights is None else 1
         scores = np.empty((count, fit.kernel.rows), np.float32)
-        for queries, similarity, sharpening in self._similarities(measurement):
-            combined = self._combine(fit.solve(similarity), sharpening)
+        for queries, features, sharpening in self._queries(measurement):
+            combined = self._combine(fit.solve(fit.kernel.against(features)), sharpening)
             scores[np.ix_(queries, fit.index.order)] = combined.T.cpu().numpy()
         return scores
 
-    def _similarities(self, measurement: Measurement) -> Iterator[tuple[Integers, Tensor, Tensor]]:
-        """For groups of queries: their numbers, `k_q` [training rows, queries] and their sharpening."""
+    def _queries(self, measurement: Measurement) -> Iterator[tuple[Integers, Features, Tensor]]:
+        """For groups of queries: their numbers, their features and their sharpening."""
         rows, classes, kernel = measurement.inputs, np.asarray(measurement.classes), self._fit.kernel
-        weights = (
-            None if measurement.weights is None else torch.tensor(np.asarray(measurement.weights)).float()
-        )
         order = np.argsort([-row_length(row) for row in rows], kind="stable")
-        total, total_sharpening = torch.zeros(kernel.rows, 1, device=self._device), torch.zeros(1)
+        totals: list[Any] = []
         for start in track(range(0, len(rows), QUERIES_AT_ONCE), "Scoring queries"):
             group = order[start : start + QUERIES_AT_ONCE]
             sketches = self._sketcher.sketch([rows[at] for at in group], classes[group], measurement.readout)
-            sharpening = sketches.sharpening.float()
-            if weights is None:
-                yield group, kernel.against(sketches), sharpening.to(self._device)
+            features, sharpening = kernel.features(sketches), sketches.sharpening.float().to(self._device)
+            if measurement.weights is None:
+                yield group, features, sharpening
             else:
-                total += kernel.against(sketches, weights[group])
-                total_sharpening += weights[group] @ sharpening
-        if weights is not None:
-            yield np.zeros(1, int), total, total_sharpening.to(self._device)
+                weights = torch.tensor(np.asarray(measurement.weights)[group, None]).to(sharpening)
+                sums = (part @ weights for part in (sharpening, *features))
+                totals = [new + old for new, old in zip_longest(sums, totals, fillvalue=0)]
+        if totals:
+            yield np.zeros(1, int), totals[1:], totals[0]
 
-    def token_scores(self, measurement: Measurement, position: int) -> Floats:
-        """A row's score, split over its tokens.
+    def token_scores(self, measurement: Measurement, positions: Sequence[int]) -> list[Floats]:
+        """Each of these rows' scores, split over its tokens.
 
         With `alpha = (K + damping)^-1 k_q`, `damping * alpha_i` is row i's sketch times the query's, less the
         part that the training rows explain. A sketch is a sum over tokens, so that product is one too. The
@@ -112,21 +112,20 @@ class KernelEngine:
             raise InputError(
                 "Token scores explain one query. Pass one text, or weights for a sum of several."
             )
-        fit, rows = self._fit, list(measurement.inputs)
-        queries = self._sketcher.sketch(rows, np.asarray(measurement.classes), measurement.readout)
-        weights = torch.tensor(
-            np.asarray([1] if measurement.weights is None else measurement.weights)
-        ).float()
-        tokens = self._sketcher.sketch_tokens(self._rows[position], int(self._classes[position]))
-        alpha = fit.solve(fit.kernel.against(queries, weights))
-        unexplained = (
-            fit.kernel.between(tokens, queries) @ weights.to(alpha)
-            - fit.kernel.against(tokens).T @ alpha[:, 0]
-        )
-        place = int(np.flatnonzero(fit.index.order == position)[0])
-        shares = (fit.margin * fit.residuals[place] * unexplained / DAMPING).cpu().numpy()
-        whole = self._combine(alpha, (weights @ queries.sharpening.float()).to(alpha)[None])[place, 0]
-        return shares + (float(whole) - shares.sum()) / len(shares)
+        fit, ((_, query, sharpening),) = self._fit, self._queries(measurement)
+        alpha = fit.solve(fit.kernel.against(query))
+        unexplained = [
+            own.to_dense() - rows for own, rows in zip(query, fit.kernel.summed_rows(alpha), strict=True)
+        ]
+        scores, places = self._combine(alpha, sharpening)[:, 0], np.argsort(fit.index.order)
+
+        def split(position: int) -> Floats:
+            tokens = self._sketcher.sketch_tokens(self._rows[position], int(self._classes[position]))
+            products = fit.kernel.between(fit.kernel.features(tokens), unexplained)[:, 0]
+            shares = fit.margin * fit.residuals[places[position]] * products / DAMPING
+            return (shares + (scores[places[position]] - shares.sum()) / len(shares)).cpu().numpy()
+
+        return [split(position) for position in track(positions, "Reading the top rows")]
 
     def _combine(self, alpha: Tensor, sharpening: Tensor) -> Tensor:
         """[training rows, queries]: a row moves the queries like it, and a hard row dulls them all."""

@@ -2,11 +2,15 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
 
 from humor_audit.influence.sketch import Sketches
+
+Features = Iterable[Tensor]
+"""Gradients as the kernel compares them, one to a column: the dense part, then those of the words."""
 
 
 class Kernel:
@@ -34,49 +38,43 @@ class Kernel:
         self._words = self._word_matrices(counts, ids, vectors)
         self._words_transposed = self._word_matrices(counts, ids, vectors, transposed=True)
 
-    def against(self, sketches: Sketches, weights: Tensor | None = None) -> Tensor:
-        """[training rows, sketches], or with `weights` [training rows, 1] for their weighted sum."""
-        dense, words = self._features(sketches)
-        if weights is None:
-            return self._from_features(dense, (part.to_dense() for part in words))
-        column = weights.to(dense)[:, None]
-        return self._from_features(dense @ column, (part @ column for part in words))
-
-    def between(self, left: Sketches, right: Sketches) -> Tensor:
-        """[left, right], for a few sketches on each side."""
-        (left_dense, left_words), (right_dense, right_words) = self._features(left), self._features(right)
-        products = self._dense_weight * left_dense.T @ right_dense
-        for own, other in zip(left_words, right_words, strict=True):
-            products += own.to_dense().T @ other.to_dense()
-        return products
-
-    def times(self, vectors: Tensor) -> Tensor:
-        """`K @ vectors`, without `K`."""
-        vectors = vectors.contiguous()
-        parts = vectors.split([len(shard) for shard in self._shards])
-        dense = sum(block.T @ part for block, part in zip(self._dense_blocks(), parts, strict=True))
-        return self._from_features(
-            torch.as_tensor(dense), (part @ vectors for part in self._words_transposed)
-        )
-
-    def matrix(self) -> Tensor:
-        return torch.cat([self.against(shard) for shard in self._shards], 1)
-
-    def _features(self, sketches: Sketches) -> tuple[Tensor, list[Tensor]]:
-        """With one column for each sketch."""
+    def features(self, sketches: Sketches) -> Features:
         words = self._word_matrices(
             sketches.word_counts, sketches.word_ids, sketches.word_vectors, transposed=True
         )
-        return sketches.dense.to(self.device).float().T, words
+        return [sketches.dense.to(self.device).float().T, *words]
 
-    def _from_features(self, dense: Tensor, words: Iterable[Tensor]) -> Tensor:
+    def summed_rows(self, weights: Tensor) -> Features:
+        """For each column of `weights`, the training rows' features, summed with those weights."""
+        weights = weights.contiguous()
+        parts = weights.split([len(shard) for shard in self._shards])
+        dense = sum(block.T @ part for block, part in zip(self._dense_blocks(), parts, strict=True))
+        # One at a time: each is as large as the vocabulary times the columns.
+        return chain([torch.as_tensor(dense)], (part @ weights for part in self._words_transposed))
+
+    def against(self, features: Features) -> Tensor:
+        """[training rows, columns]"""
+        words = iter(features)
+        dense = next(words)
         products = dense.new_empty(self.rows, dense.shape[1])
         parts = products.split([len(shard) for shard in self._shards])
         for block, part in zip(self._dense_blocks(), parts, strict=True):
             part.addmm_(block, dense, beta=0, alpha=self._dense_weight)
         for own, other in zip(self._words, words, strict=True):
-            products += own @ other
+            products += own @ other.to_dense()
         return products
+
+    def between(self, left: Features, right: Features) -> Tensor:
+        """[left, right], for a few columns on each side."""
+        dense, *words = (own.to_dense().T @ other.to_dense() for own, other in zip(left, right, strict=True))
+        return sum(words, self._dense_weight * dense)
+
+    def times(self, vectors: Tensor) -> Tensor:
+        """`K @ vectors`, without `K`."""
+        return self.against(self.summed_rows(vectors))
+
+    def matrix(self) -> Tensor:
+        return torch.cat([self.against(self.features(shard)) for shard in self._shards], 1)
 
     def _dense_blocks(self) -> Iterator[Tensor]:
         """Each shard in float32, in one buffer that the next overwrites."""

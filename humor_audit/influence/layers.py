@@ -4,8 +4,8 @@ import platform
 from typing import Any, Literal
 
 import torch
+import transformers
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 from humor_audit.models.hardware import has_bfloat16
 
@@ -13,7 +13,11 @@ Precision = Literal["float32", "bfloat16", "int8"]
 
 
 def linear_layers(module: nn.Module) -> dict[str, Any]:
-    return {name: layer for name, layer in module.named_modules() if isinstance(layer, nn.Linear | Conv1D)}
+    return {
+        name: layer
+        for name, layer in module.named_modules()
+        if isinstance(layer, nn.Linear | transformers.Conv1D)
+    }
 
 
 def fastest_precision(device: torch.device) -> Precision:
@@ -79,7 +83,9 @@ class FrozenLinear(nn.Module):
 
     @staticmethod
     def like(layer: Any) -> "FrozenLinear":
-        return FrozenLinear(layer.weight.T if isinstance(layer, Conv1D) else layer.weight, layer.bias)
+        return FrozenLinear(
+            layer.weight.T if isinstance(layer, transformers.Conv1D) else layer.weight, layer.bias
+        )
 
     def int8(self, *, transposed: bool) -> Int8Matrix:
         if transposed not in self._rounded:

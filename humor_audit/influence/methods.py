@@ -18,7 +18,7 @@ from humor_audit.models.batching import Row
 METHODS = ("midpoint", "final", "lissa")
 
 
-class Attribution:
+class RowScorer:
     def __init__(
         self,
         model: nn.Module,
@@ -56,10 +56,10 @@ class Attribution:
             raise InputError("A measurement needs at least one input, and one class (and weight) for each.")
         return self.engine.scores(measurement)
 
-    def token_scores(self, measurement: Measurement, position: int) -> Floats:
+    def token_scores(self, measurement: Measurement, positions: Sequence[int]) -> list[Floats]:
         if isinstance(self.engine, LissaEngine):
             raise InputError("LiSSA's scores cannot be split over words. Use the method midpoint or final.")
-        return self.engine.token_scores(measurement, position)
+        return self.engine.token_scores(measurement, positions)
 
     def self_influence(self, given: tuple[Sequence[Row], Integers] | None = None) -> Floats:
         """Of the training rows, or of the `given` rows and classes. The same for every method."""

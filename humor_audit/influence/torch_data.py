@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from torch import nn
 from torch.utils.data import DataLoader
-from transformers import PreTrainedModel
 
 from humor_audit.data.examples import Integers
 from humor_audit.errors import InputError
@@ -32,7 +32,11 @@ def rows_of(data: Any, model: nn.Module) -> tuple[list[Row], Integers]:
     labels = []
     for batch in batches:
         inputs, targets = _named_inputs(batch, model, list(parameters))
-        if "attention_mask" not in inputs and "input_ids" in inputs and isinstance(model, PreTrainedModel):
+        if (
+            "attention_mask" not in inputs
+            and "input_ids" in inputs
+            and isinstance(model, transformers.PreTrainedModel)
+        ):
             inputs["attention_mask"] = (inputs["input_ids"] != model.config.pad_token_id).astype(np.int64)
         rows += [
             _unpadded({name: values[at, ...] for name, values in inputs.items()})
@@ -71,7 +75,11 @@ def _named_inputs(batch: Any, model: nn.Module, parameters: list[str]) -> tuple[
         return {name: _array(batch[name]) for name in names}, _array(batch[label])
     *values, labels = map(_array, batch)
     # By name, a transformer's padding can be found and dropped. Any other module gets positions.
-    names = parameters if isinstance(model, PreTrainedModel) else [str(at) for at in range(len(values))]
+    names = (
+        parameters
+        if isinstance(model, transformers.PreTrainedModel)
+        else [str(at) for at in range(len(values))]
+    )
     return dict(zip(names, values, strict=False)), labels
 
 

@@ -10,7 +10,7 @@ from humor_audit.data.columns import Columns
 from humor_audit.data.examples import Examples, Floats, Text, load_examples, shown
 from humor_audit.errors import InputError
 from humor_audit.influence.measurement import Measurement
-from humor_audit.influence.methods import Attribution, z_scores
+from humor_audit.influence.methods import RowScorer, z_scores
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import load_classifier
 from humor_audit.models.training import draw_shots
@@ -48,7 +48,7 @@ class Tracer:
     ) -> None:
         self.classifier = classifier = load_classifier(model)
         self.examples = draw_shots(load_examples(train, columns), classifier.recipe)
-        self._attribution = Attribution(
+        self._scorer = RowScorer(
             classifier,
             classifier.encode(self.examples.texts),
             self.examples.targets(classifier.classes),
@@ -56,7 +56,7 @@ class Tracer:
             base_model=classifier.base_model,
             cache=index_cache(cache_dir),
         )
-        self.method = self._attribution.method
+        self.method = self._scorer.method
         self.notes: tuple[str, ...] = ()
         if method is None and classifier.base_model is None:
             self.notes = (
@@ -66,19 +66,19 @@ class Tracer:
 
     def scores(self, measurement: Measurement) -> Floats:
         """[queries, training examples]"""
-        return self._attribution.scores(self._encoded(measurement))
+        return self._scorer.scores(self._encoded(measurement))
 
     def support(self, texts: Sequence[Text], labels: Sequence[str]) -> Floats:
         """[texts, training examples]: how much each row supports the given class of each text."""
         return self.scores(Measurement(texts, [self.classifier.class_index(label) for label in labels]))
 
-    def token_scores(self, measurement: Measurement, position: int) -> Floats:
-        """One training example's score for a single query, split over the tokens of `classifier.spans`."""
-        return self._attribution.token_scores(self._encoded(measurement), position)
+    def token_scores(self, measurement: Measurement, positions: Sequence[int]) -> list[Floats]:
+        """These examples' scores for a single query, each split over the tokens of `classifier.spans`."""
+        return self._scorer.token_scores(self._encoded(measurement), positions)
 
     def self_influence(self) -> Floats:
         """[training examples]: one minus the probability of each row's label. Wrong labels score highest."""
-        return self._attribution.self_influence()
+        return self._scorer.self_influence()
 
     def score_table(self, test: Examples, *, standardise: bool = False) -> Floats:
         """Support for each test label, [test rows, training rows] in file order. Left-out rows are 0."""

@@ -4,8 +4,8 @@ import copy
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
 from humor_audit.models.ancestry import base_weights
 from humor_audit.models.batching import Batch, Row, collate
@@ -15,7 +15,9 @@ from humor_audit.models.classifier import as_class_logits
 
 def transformer_in(model: nn.Module) -> Any:
     """The Hugging Face model that `model` is or wraps, or None."""
-    return next((module for module in model.modules() if isinstance(module, PreTrainedModel)), None)
+    return next(
+        (module for module in model.modules() if isinstance(module, transformers.PreTrainedModel)), None
+    )
 
 
 def _adapters(model: nn.Module) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from transformers import AutoModelForSequenceClassification
+import transformers
 
 from humor_audit.errors import InputError
 from humor_audit.models.checkpoints import load_network, reading, side_file
@@ -27,7 +27,7 @@ def load_merged(name: str, base: str) -> tuple[Any, set[str]]:
     if config := side_file(name, "config.json"):
         options = {"config": str(config.parent)}
     network, missing = load_network(
-        AutoModelForSequenceClassification, base, ignore_mismatched_sizes=bool(heads), **options
+        transformers.AutoModelForSequenceClassification, base, ignore_mismatched_sizes=bool(heads), **options
     )
     if missing := missing - set(weights):
         return network, missing

@@ -3,9 +3,9 @@
 import statistics
 from typing import Any
 
+import transformers
 from huggingface_hub import metadata_load
 from torch import Tensor, cosine_similarity
-from transformers import AutoModel
 
 from humor_audit.errors import InputError
 from humor_audit.models.checkpoints import load_network, reading, side_file
@@ -26,7 +26,7 @@ def base_in_model_card(name: str) -> str | None:
 def base_weights(network: Any, base_model: str) -> dict[str, Tensor]:
     """The base's weights under their names in `network.base_model`. Refuses a model that is no ancestor."""
     try:
-        base, missing = load_network(AutoModel, base_model)
+        base, missing = load_network(transformers.AutoModel, base_model)
     except InputError as error:
         raise InputError(
             f"The base model {error} Name it with --base-model, or use --method final."

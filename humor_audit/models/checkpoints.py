@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import AutoTokenizer
+import transformers
 from transformers.utils import cached_file, logging
 
 from humor_audit.errors import HumorAuditError, InputError, first_line
@@ -78,7 +78,7 @@ def load_tokenizer(network: Any, *names: str) -> Any:
     for name in names:
         try:
             with reading(name):
-                tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+                tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         except InputError:
             continue
         # Without its files, transformers builds a tokenizer that knows the special tokens alone.

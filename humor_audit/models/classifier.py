@@ -65,6 +65,10 @@ class Classifier(nn.Module, ABC):
     @abstractmethod
     def read(self, batch: Batch) -> Reading: ...
 
+    @abstractmethod
+    def deciding_positions(self, batch: Batch) -> Tensor:
+        """For each row, the token whose last hidden state the decision is read from."""
+
     def forward(self, **batch: Tensor) -> Tensor:
         return self.read(batch).logits
 
@@ -116,21 +120,24 @@ class Classifier(nn.Module, ABC):
     def features(self, texts: Sequence[Text]) -> Floats:
         return self._infer(texts, lambda reading: reading.features)
 
-    def _tokenize(self, texts: Any, **options: Any) -> Any:
-        return self.tokenizer(texts, split_special_tokens=True, verbose=False, **options)
-
     @torch.no_grad()
-    def _infer(self, texts: Sequence[Text], pick: Callable[[Reading], Tensor]) -> Floats:
-        distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
-        if not distinct:
-            return np.zeros((0, len(self.classes)), np.float32)
-        rows = self.encode(list(distinct))
+    def read_rows(self, rows: Sequence[Row], pick: Callable[[Reading], Tensor]) -> Tensor:
+        """A part of each encoded row's reading, on the CPU, from batches of like length."""
         groups = batches_by_length(rows, tokens_per_batch(self.device))
         values = [
             pick(self.read(self.collate([rows[position] for position in group])))
             for group in track(groups, "Predicting")
         ]
-        result = torch.cat(values).float().cpu().numpy()[np.argsort(np.concatenate(groups))]
+        return torch.cat(values).float().cpu()[np.argsort(np.concatenate(groups))]
+
+    def _tokenize(self, texts: Any, **options: Any) -> Any:
+        return self.tokenizer(texts, split_special_tokens=True, verbose=False, **options)
+
+    def _infer(self, texts: Sequence[Text], pick: Callable[[Reading], Tensor]) -> Floats:
+        distinct = {text: index for index, text in enumerate(dict.fromkeys(texts))}
+        if not distinct:
+            return np.zeros((0, len(self.classes)), np.float32)
+        result = self.read_rows(self.encode(list(distinct)), pick).numpy()
         if not np.isfinite(result).all():
             raise DivergenceError(f"{self.name} gives outputs that are not finite. Its weights are damaged.")
         return result[[distinct[text] for text in texts]]
@@ -163,10 +170,12 @@ class HeadClassifier(Classifier):
         states: list[Tensor] = []
         with self.network.base_model.register_forward_hook(lambda _, __, output: states.append(output[0])):
             logits = self.network(**batch).logits
-        lengths = batch["attention_mask"].sum(1)
-        # Encoders decide at their opening token; decoders, which have none, at the last one.
-        position = lengths - 1 if self.tokenizer.cls_token is None else torch.zeros_like(lengths)
         return Reading(
             as_class_logits(logits if self.output is None else logits[:, self.output]),
-            states[0][torch.arange(len(lengths)), position],
+            states[0][torch.arange(len(logits)), self.deciding_positions(batch)],
         )
+
+    def deciding_positions(self, batch: Batch) -> Tensor:
+        lengths = batch["attention_mask"].sum(1)
+        # Encoders decide at their opening token; decoders, which have none, at the last one.
+        return lengths - 1 if self.tokenizer.cls_token is None else torch.zeros_like(lengths)

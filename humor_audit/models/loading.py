@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
+import transformers
 
-from humor_audit.errors import InputError
+from humor_audit.errors import InputError, first_line
 from humor_audit.models.adapters import load_merged
 from humor_audit.models.ancestry import base_in_model_card
 from humor_audit.models.checkpoints import adapter_base, load_network, load_tokenizer, quietly, side_file
@@ -16,7 +16,7 @@ from humor_audit.models.data_map import DataMap
 from humor_audit.models.hardware import choose_device
 from humor_audit.models.prompting import PromptClassifier
 from humor_audit.models.recipe import RECIPE_FILE, Recipe
-from humor_audit.storage import PathLike, check_output_folder, written_atomically
+from humor_audit.storage import PathLike, check_replaceable_folder, written_atomically
 
 
 def load_classifier(
@@ -92,7 +92,9 @@ def _read_as_sigmoid(classifier: HeadClassifier, positive_label: str | None) -> 
 
 def _network_kind(recipe: Recipe | None) -> type:
     return (
-        AutoModelForMaskedLM if recipe and recipe.method == "prompt" else AutoModelForSequenceClassification
+        transformers.AutoModelForMaskedLM
+        if recipe and recipe.method == "prompt"
+        else transformers.AutoModelForSequenceClassification
     )
 
 
@@ -126,15 +128,18 @@ def new_classifier(recipe: Recipe, classes: Sequence[str], device: str | None = 
 
 def write_classifier(classifier: Classifier, folder: Path) -> None:
     """Write an ordinary Hugging Face folder, plus the recipe."""
-    with quietly():
-        classifier.network.save_pretrained(folder)
-        classifier.tokenizer.save_pretrained(folder)
+    try:
+        with quietly():
+            classifier.network.save_pretrained(folder)
+            classifier.tokenizer.save_pretrained(folder)
+    except Exception as error:  # safetensors and tokenizers report a full disk as errors of their own.
+        raise OSError(first_line(error)) from error
     if classifier.recipe:
         classifier.recipe.save(folder)
 
 
 def save_classifier(classifier: Classifier, folder: PathLike, data_map: DataMap | None = None) -> None:
-    check_output_folder(folder)
+    check_replaceable_folder(folder)
     with written_atomically(folder) as draft:
         write_classifier(classifier, draft)
         if data_map:

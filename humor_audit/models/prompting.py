@@ -94,8 +94,11 @@ class PromptClassifier(Classifier):
             tokens.append((token, next(inside, None)))
         return tokens
 
+    def deciding_positions(self, batch: Batch) -> torch.Tensor:
+        return (batch["input_ids"] == self.tokenizer.mask_token_id).int().argmax(1)
+
     def read(self, batch: Batch) -> Reading:
-        position = (batch["input_ids"] == self.tokenizer.mask_token_id).int().argmax(1)
+        position = self.deciding_positions(batch)
         states = []
 
         def keep_mask_only(_module: Any, _inputs: Any, output: Any) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from torch import Tensor, nn
-from transformers import get_linear_schedule_with_warmup
 
 from humor_audit import processes
 from humor_audit.data.columns import Columns
@@ -21,8 +21,9 @@ from humor_audit.models.data_map import DataMap
 from humor_audit.models.hardware import has_bfloat16, tokens_per_batch
 from humor_audit.models.loading import new_classifier, save_classifier
 from humor_audit.models.recipe import Recipe
+from humor_audit.models.sparing import sparing
 from humor_audit.progress import track
-from humor_audit.storage import PathLike, check_output_folder
+from humor_audit.storage import PathLike, check_replaceable_folder
 
 MAX_CLASSES = 1000
 
@@ -91,7 +92,7 @@ def train(
     """Train a classifier on `data` and, with `out`, save it and its data map as a Hugging Face folder."""
     recipe = recipe or Recipe()
     if out:
-        check_output_folder(out)
+        check_replaceable_folder(out)
     examples = load_examples(data, columns)
     classifier = new_classifier(recipe, classes_of(examples), device)
     recorder = MapRecorder(draw_shots(examples, recipe))
@@ -145,12 +146,12 @@ def fit(
     batch_count = math.ceil(len(rows) / recipe.batch_size)
     steps = recipe.epochs * batch_count
     optimizer = torch.optim.AdamW(parameters, recipe.lr, weight_decay=0.01, fused=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
+    schedule = transformers.get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
     order = np.random.default_rng(recipe.seed)
     # Short and long rows of a batch go through apart: the same gradient, with less padding.
     part_tokens = tokens_per_batch(device) // 2
 
-    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), sparing(classifier):
         torch.manual_seed(recipe.seed + processes.rank())
         for done in track(range(steps), "Training"):
             epoch, number = divmod(done, batch_count)
@@ -174,10 +175,11 @@ def fit(
                 )
             optimizer.step()
             schedule.step()
-            optimizer.zero_grad()
+            optimizer.zero_grad(set_to_none=False)
             if number == batch_count - 1:
                 classifier.eval()
                 for callback in callbacks:
                     callback.after_epoch(epoch, classifier)
+    optimizer.zero_grad()
     classifier.recipe = recipe
     return classifier

@@ -57,16 +57,7 @@ def compare(values: Mapping[str, Floats], kind: Kind, seed: int) -> Comparison:
 
 def _over_seeds_and_rows(combine: Callable[..., Floats], tables: list[Floats], seed: int) -> Estimate:
     seeds, rows = tables[0].shape
-
-    def statistic(drawn_rows: Floats, drawn_seeds: Floats | None = None, *, axis: int) -> Floats:
-        chosen = drawn_rows.astype(int)
-        by_seed = [np.stack([row[chosen].mean(axis) for row in table], -1) for table in tables]
-        if drawn_seeds is not None:
-            by_seed = [np.take_along_axis(means, drawn_seeds.astype(int), -1) for means in by_seed]
-        return combine(*(means.mean(-1) for means in by_seed))
-
-    samples = [np.arange(rows), np.arange(seeds)][: 1 + (seeds > 1)]
-    return intervals.bootstrap(statistic, *samples, seed=seed, paired=False)
+    return intervals.over_rows_and_seeds(combine, [*map(intervals.mean_by_seed, tables)], rows, seeds, seed)
 
 
 def _widened(rate: Estimate, rows: int, seed: int) -> Estimate:

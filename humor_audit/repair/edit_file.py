@@ -13,7 +13,7 @@ from humor_audit.data.examples import Examples, from_segments, segments
 from humor_audit.data.labels import label_name
 from humor_audit.data.tables import read_table
 from humor_audit.errors import InputError
-from humor_audit.repair.edits import PAIRED, Action, Edit, positions_by_row
+from humor_audit.repair.edits import PAIRED, Action, Edit
 from humor_audit.storage import PathLike, written_atomically
 
 EDITS_SCHEMA = 1
@@ -43,7 +43,6 @@ def _text_columns(examples: Examples) -> list[str]:
 
 def write_edits(edits: Sequence[Edit], examples: Examples, path: PathLike, guide_seed: int | None) -> None:
     """`guide_seed` chose the test rows that guided the edits. Those rows must never verify them."""
-    position = positions_by_row(examples)
     # Without the byte-order mark, Excel reads UTF-8 as a local code page.
     with written_atomically(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -51,7 +50,7 @@ def write_edits(edits: Sequence[Edit], examples: Examples, path: PathLike, guide
         for edit in edits:
             label = edit.label if re.fullmatch(r"0|[1-9]\d*", edit.label) else _guarded(edit.label)
             texts = map(_guarded, (edit.diff, *segments(edit.new_text)))
-            check = _fingerprint(examples, position[edit.row])
+            check = _fingerprint(examples, examples.positions[edit.row])
             writer.writerow([edit.row, edit.action, label, *texts, check, guide_seed, EDITS_SCHEMA])
 
 
@@ -65,7 +64,7 @@ def read_edits(path: PathLike, examples: Examples) -> tuple[tuple[Edit, ...], in
         raise InputError(
             f"{path} needs exactly one column {missing[0]!r}. Start from the edits.csv that --dry-run writes."
         )
-    position, labels = positions_by_row(examples), set(examples.labels)
+    labels = set(examples.labels)
     edits: list[Edit] = []
     actions: dict[int, list[Action]] = {}
     for line, record in enumerate(table.frame[needed].to_dict("records")):
@@ -73,7 +72,7 @@ def read_edits(path: PathLike, examples: Examples) -> tuple[tuple[Edit, ...], in
         if plain_name(cells["action"]) in ("", "keep"):
             continue
         try:
-            edit = _edit(cells, examples, position, labels)
+            edit = _edit(cells, examples, labels)
             on_row = actions.setdefault(edit.row, [])
             on_row.append(edit.action)
             if len(on_row) > 1 and {"swap", "remove"} & set(on_row):
@@ -91,7 +90,7 @@ def read_edits(path: PathLike, examples: Examples) -> tuple[tuple[Edit, ...], in
     return tuple(edits), int(str(seeds.pop())) if seeds else None
 
 
-def _edit(cells: dict[str, str], examples: Examples, position: dict[int, int], labels: set[str]) -> Edit:
+def _edit(cells: dict[str, str], examples: Examples, labels: set[str]) -> Edit:
     if label_name(cells["schema"]) != str(EDITS_SCHEMA):
         raise InputError(
             f"the schema is {cells['schema']!r}, and this release reads {EDITS_SCHEMA}. "
@@ -101,7 +100,7 @@ def _edit(cells: dict[str, str], examples: Examples, position: dict[int, int], l
     if action not in get_args(Action):
         raise InputError(f"{cells['action']!r} is no action. Use {', '.join(get_args(Action))} or keep.")
     number = label_name(cells["row"]) or ""
-    at = position.get(int(number)) if number.isdecimal() else None
+    at = examples.positions.get(int(number)) if number.isdecimal() else None
     if at is None or cells["check"].strip() != _fingerprint(examples, at):
         raise InputError(
             f"this edit was not made for what is now row {cells['row']} of {examples.table.name}. "

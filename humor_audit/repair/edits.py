@@ -73,16 +73,12 @@ def make_edits(
     )
 
 
-def positions_by_row(examples: Examples) -> dict[int, int]:
-    return {int(row): position for position, row in enumerate(examples.rows)}
-
-
 def apply_edits(examples: Examples, edits: Sequence[Edit]) -> Examples:
     """The rows to train on. A copy goes last and keeps its original's row number, and so its other columns.
 
     A paired copy is not among them: the objective reads it together with its original.
     """
-    position = positions_by_row(examples)
+    position = examples.positions
     own = {position[edit.row]: edit for edit in edits if edit.action in ("swap", "remove")}
     rows = [(at, own.get(at)) for at in range(len(examples)) if at not in own or own[at].action == "swap"]
     rows += [(position[edit.row], edit) for edit in edits if edit.action == "add"]
@@ -95,7 +91,7 @@ def apply_edits(examples: Examples, edits: Sequence[Edit]) -> Examples:
 
 def table_changes(examples: Examples, edits: Sequence[Edit]) -> Changes:
     """The edits as changes to the cells of the user's table."""
-    columns, position = examples.columns, positions_by_row(examples)
+    columns, position = examples.columns, examples.positions
     label_cells = examples.table.frame[columns.label].tolist()
     spelling = {label: label_cells[row] for label, row in zip(examples.labels, examples.rows, strict=True)}
 

@@ -51,14 +51,12 @@ class LogitPairing(Objective):
         super().__init__()
         self.weight = weight
         word_of = tie_embeddings(classifier, [edit for edit in edits if edit.action == "tie"])
-        # An added copy has its original's row number, and comes after it.
-        position = {int(row): at for at, row in reversed(list(enumerate(examples.rows)))}
         self.pairs: dict[int, list[Row]] = {}
         for edit in edits:
             if edit.action in PAIRED:
                 row, copy = classifier.encode([edit.text, edit.new_text])
                 if not np.array_equal(word_of[row["input_ids"]], word_of[copy["input_ids"]]):
-                    self.pairs.setdefault(position[edit.row], []).extend([row, copy])
+                    self.pairs.setdefault(examples.positions[edit.row], []).extend([row, copy])
 
     def forward(self, classifier: Classifier, step: Step) -> Tensor:
         loss = super().forward(classifier, step)

@@ -1,5 +1,7 @@
 """A repair from start to end: plan it, verify it by retraining, and write what it made."""
 
+import shutil
+import tempfile
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -10,8 +12,8 @@ from humor_audit import processes
 from humor_audit.audit.run import audited_class
 from humor_audit.bias.gap import pair_probabilities
 from humor_audit.bias.pairs import Swapper
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import load_examples
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import load_examples, load_held_out
 from humor_audit.data.writing import suffix_of, write_table
 from humor_audit.errors import InputError
 from humor_audit.models.classifier import Classifier
@@ -99,8 +101,8 @@ def propose(
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
     swapper = swapper or Swapper()
-    training, held_out = load_examples(train, columns), load_examples(test, unrated(columns), split="test")
-    challenging = None if challenge is None else load_examples(challenge, unrated(columns), split="test")
+    training, held_out = load_examples(train, columns), load_held_out(test, columns)
+    challenging = None if challenge is None else load_held_out(challenge, columns)
     classifier = load_classifier(model, base_model=base_model, device=device)
     training = draw_shots(training, classifier.recipe)
     training.targets(classifier.classes)  # Refuses labels that do not match, before any long work.
@@ -167,20 +169,22 @@ def debias(
     if processes.rank() != 0:
         return proposal.verify()[0]
     training = proposal.verifier.job.train
-    with ExitStack() as drafts:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as drafts:
+        # A fault in the table shows before the retraining, and a kill during that leaves `out` as it was.
+        edited = Path(scratch) / f"train{suffix_of(training.table)}"
+        write_table(training.table, table_changes(training, proposal.repair.edits), edited)
+        report, repaired = proposal.verify()
 
         def draft(name: str) -> Path:
             return drafts.enter_context(written_atomically(folder / name))
 
-        # The files come first, so that a fault in them shows before the retraining, and appear last.
-        report_path, model_path = draft("report.json"), draft("model")
-        changes = table_changes(training, proposal.repair.edits)
-        write_table(training.table, changes, draft("train" + suffix_of(training.table)))
+        if (folder / "report.json").exists():
+            raise InputError(f"Another run has finished in {folder} meanwhile. Give each its own --out.")
+        report.save(draft("report.json"))  # The first draft is moved last, so a report means a whole folder.
+        write_classifier(repaired, draft("model"))
+        shutil.copyfile(edited, draft(edited.name))
         if not (folder / EDITS_FILE).exists():
             proposal.save_edits(draft(EDITS_FILE))
-        report, repaired = proposal.verify()
-        write_classifier(repaired, model_path)
-        report.save(report_path)
     return report
 
 

@@ -14,7 +14,7 @@ from humor_audit.errors import InputError
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import new_classifier
 from humor_audit.repair.choosing import THESIS_QUERIES, THESIS_ROWS, random_rows, thesis_rows
-from humor_audit.repair.edits import make_edits, positions_by_row, swappable
+from humor_audit.repair.edits import make_edits, swappable
 from humor_audit.repair.job import Job
 from humor_audit.repair.plan import Repair
 from humor_audit.repair.results import Verification
@@ -64,8 +64,7 @@ def debias_study(
     def choose() -> list[int]:
         with tempfile.TemporaryDirectory() as scratch:
             edits = thesis_rows(job_for(lab.trained(recipe), scratch), action="remove", count=count).edits
-        position = positions_by_row(lab.train)
-        return [position[edit.row] for edit in edits]
+        return [lab.train.positions[edit.row] for edit in edits]
 
     choice, can_swap = Trial("choice", basis, lab.passes(recipe), choose), set(swappable(lab.train, swapper))
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from humor_audit.bias import intervals
-from humor_audit.bias.intervals import Estimate
+from humor_audit.bias.intervals import BySeed, Estimate
 from humor_audit.bias.quality import f1_of
-from humor_audit.data.examples import Floats, Integers, load_examples
+from humor_audit.data.examples import load_held_out
 from humor_audit.models.recipe import Recipe
 from humor_audit.studies.lab import PREDICTION_COST, Lab, Study, StudyReport, Trial, content
 
@@ -57,7 +57,7 @@ def few_shot_study(
 ) -> Study[FewShotReport]:
     """`dev` holds further rows to measure on, so that settings can be chosen without the test rows."""
     lab.check_methods(methods)
-    splits = {"test": lab.test} | ({} if dev is None else {"dev": load_examples(dev, lab.unrated)})
+    splits = {"test": lab.test} | ({} if dev is None else {"dev": load_held_out(dev, lab.columns)})
     targets = {split: rows.targets(lab.classes) for split, rows in splits.items()}
 
     def predict(recipe: Recipe) -> dict[str, list[int]]:
@@ -74,13 +74,17 @@ def few_shot_study(
         for method in methods
     }
 
-    def metric(split: str, size: int | None, method: str, name: str) -> Callable[[Integers], Floats]:
-        """From positions of rows, with any leading axes, to the metric of each seed on the last axis."""
+    def metric(split: str, size: int | None, method: str, name: str) -> BySeed:
         runs, truth = np.array([lab.result(run)[split] for run in cells[size, method]]), targets[split]
         if name == "accuracy":
-            return lambda rows: np.stack([right[rows].mean(-1) for right in runs == truth], -1)
+            return intervals.mean_by_seed(runs == truth)
         actual, calls = (truth == lab.positive).astype(np.int8), (runs == lab.positive).astype(np.int8)
         return lambda rows: np.stack([f1_of(called[rows], actual[rows], -1) for called in calls], -1)
+
+    def estimate(combine: Callable[..., Any], split: str, *metrics: BySeed) -> Estimate:
+        return intervals.over_rows_and_seeds(
+            combine, metrics, len(splits[split]), len(lab.seeds), lab.seeds[0]
+        )
 
     def score(split: str, size: int | None, method: str) -> Score:
         f1, accuracy = (metric(split, size, method, name) for name in ("f1", "accuracy"))
@@ -89,8 +93,8 @@ def few_shot_study(
             split=split,
             shots=size,
             method=method,
-            f1=_estimate([f1], len(rows), lab.seeds),
-            accuracy=_estimate([accuracy], len(rows), lab.seeds),
+            f1=estimate(np.positive, split, f1),
+            accuracy=estimate(np.positive, split, accuracy),
             f1_by_seed=tuple(f1(rows).tolist()),
             accuracy_by_seed=tuple(accuracy(rows).tolist()),
             f1_sd=float(f1(rows).std(ddof=1)) if len(lab.seeds) > 1 else None,
@@ -98,7 +102,7 @@ def few_shot_study(
 
     def lead(size: int | None) -> Lead:
         sides = [metric("test", size, method, "f1") for method in METHODS]
-        return Lead(size, _estimate(sides, len(lab.test), lab.seeds, np.subtract))
+        return Lead(size, estimate(np.subtract, "test", *sides))
 
     def summarise() -> FewShotReport:
         scores = tuple(score(split, *cell) for split in splits for cell in cells)
@@ -117,20 +121,3 @@ def _verdict(scores: Sequence[Score], leads: Sequence[Lead]) -> str:
         sizes.setdefault(winner if lead.f1.excludes_zero else "Neither", []).append(size_name(lead.shots))
     sentences += [f"{who} is ahead beyond noise at: {', '.join(own)}." for who, own in sizes.items()]
     return " ".join(sentences)
-
-
-def _estimate(
-    metrics: Sequence[Callable[[Integers], Floats]],
-    rows: int,
-    seeds: Sequence[int],
-    combine: Callable[..., Floats] = np.positive,
-) -> Estimate:
-    """Bootstrap rows and seeds. F1 is no mean over rows, so each seed's is taken anew for each draw."""
-
-    def statistic(drawn_rows: Floats, drawn_seeds: Floats | None = None, *, axis: int) -> Floats:
-        by_seed = combine(*(metric(drawn_rows.astype(int)) for metric in metrics))
-        drawn = by_seed if drawn_seeds is None else np.take_along_axis(by_seed, drawn_seeds.astype(int), -1)
-        return drawn.mean(axis)
-
-    samples = [np.arange(rows), np.arange(len(seeds))][: 1 + (len(seeds) > 1)]
-    return intervals.bootstrap(statistic, *samples, seed=seeds[0], paired=False)

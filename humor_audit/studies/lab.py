@@ -19,8 +19,8 @@ from filelock import FileLock, Timeout
 
 from humor_audit import processes
 from humor_audit.audit.results import Stored
-from humor_audit.data.columns import Columns, unrated
-from humor_audit.data.examples import Examples, load_examples
+from humor_audit.data.columns import Columns
+from humor_audit.data.examples import Examples, load_examples, load_held_out
 from humor_audit.errors import InputError
 from humor_audit.models.classifier import Classifier
 from humor_audit.models.loading import new_classifier
@@ -90,8 +90,8 @@ class Lab:
         if not (self.folder / JOURNAL).is_dir():
             check_output_folder(self.folder)
         self.train = load_examples(train, columns)
-        self.unrated = unrated(columns)
-        self.test = load_examples(test, self.unrated, split="test")
+        self.columns = columns
+        self.test = load_held_out(test, columns)
         self.classes = classes_of(self.train)
         self.targets = self.test.targets(self.classes)
         self.seeds = tuple(range(self.recipe.seed, self.recipe.seed + seeds))

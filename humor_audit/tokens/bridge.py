@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.tracer import Tracer
 from humor_audit.tokens.words import Word, find_words
@@ -11,11 +9,12 @@ from humor_audit.tokens.words import Word, find_words
 KEY_WORDS = 3
 
 
-def row_words(tracer: Tracer, measurement: Measurement, row: int) -> tuple[Word, ...]:
-    """A training row's words with their parts of its score. The rest lies on tokens that the model adds."""
-    position = int(np.flatnonzero(tracer.examples.rows == row)[0])
-    words = find_words(tracer.classifier, tracer.examples.texts[position])
-    return words.scored(words.merge(tracer.token_scores(measurement, position)))
+def row_words(tracer: Tracer, measurement: Measurement, rows: Sequence[int]) -> list[tuple[Word, ...]]:
+    """Each row's words with their parts of its score. The rest lies on tokens that the model adds."""
+    positions = [tracer.examples.positions[row] for row in rows]
+    found = (find_words(tracer.classifier, tracer.examples.texts[position]) for position in positions)
+    by_token = tracer.token_scores(measurement, positions)
+    return [words.scored(words.merge(scores)) for words, scores in zip(found, by_token, strict=True)]
 
 
 def key_words(words: Sequence[Word], score: float) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """The two ways in which a saliency method runs a model: on other embeddings, or without some words."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,26 +8,10 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from humor_audit.influence.measurement import log_odds
-from humor_audit.models.batching import Row, batches_by_length
-from humor_audit.models.classifier import Classifier, Reading
+from humor_audit.models.batching import Row
+from humor_audit.models.classifier import Classifier
 from humor_audit.models.hardware import tokens_per_batch
-from humor_audit.progress import track
 from humor_audit.tokens.words import ADDED, Words
-
-
-@torch.no_grad()
-def read_rows(classifier: Classifier, rows: Sequence[Row]) -> Reading:
-    """The reading of each encoded row, on the CPU, from batches of like length."""
-    groups = batches_by_length(rows, tokens_per_batch(classifier.device))
-    readings = [
-        classifier.read(classifier.collate([rows[position] for position in group]))
-        for group in track(groups, "Predicting")
-    ]
-    order = torch.from_numpy(np.argsort(np.concatenate(groups)))
-    return Reading(
-        torch.cat([reading.logits for reading in readings]).cpu()[order],
-        torch.cat([reading.features for reading in readings]).cpu()[order],
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +42,7 @@ class Passes:
         """[texts, classes] for [texts, words] flags. The other words are deleted."""
         distinct, copies = np.unique(np.asarray(kept, dtype=bool), axis=0, return_inverse=True)
         rows = [self.keeping(flags).row for flags in distinct]
-        return read_rows(self.classifier, rows).logits[torch.from_numpy(copies.ravel())]
+        return self.classifier.read_rows(rows, lambda reading: reading.logits)[copies.ravel()]
 
     def log_odds(self, logits: Tensor) -> Tensor:
         return log_odds(logits, torch.full((len(logits),), self.target, device=logits.device))
