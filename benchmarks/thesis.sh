@@ -1,65 +1,48 @@
 #!/usr/bin/env bash
-# The experiments of the thesis, at full size:  benchmarks/thesis.sh DATA OUT
+# The runs behind docs/thesis.md:  benchmarks/thesis.sh DATA OUT [JOB...]
 #
-# DATA holds hahackathon/, gender_humor/ and waseem_hovy/. OUT gets the JSON files and the logs.
-# Run it again to resume. From the environment:
-#   JOBS        commands at a time (1)
-#   WORK        where models and finished trials are kept (OUT/work)
-#   ONLY        a pattern for the jobs to run, such as 'sanity|debias'
-#   BERT, TINY  the two base models
-#   HA          the command (humor-audit)
+# DATA holds hahackathon/, gender_humor/ and waseem_hovy/. Each job gets a folder in OUT. Run it again to resume.
+# Seeds and some epochs are cut to what a CPU does in an afternoon; with a GPU, drop those options.
 set -euo pipefail
-export DATA=${1:-$DATA} OUT=${2:-$OUT}
-export WORK=${WORK:-$OUT/work} HA=${HA:-humor-audit}
-export BERT=${BERT:-google-bert/bert-base-uncased} TINY=${TINY:-google/bert_uncased_L-2_H-128_A-2}
+data=$1 out=$2
+shift 2
+tiny=(--base-model google/bert_uncased_L-2_H-128_A-2)
+haha=(--train "$data/hahackathon/train.csv" --test "$data/hahackathon/test.csv")
+humor=(--train "$data/gender_humor/train.csv" --test "$data/gender_humor/test.csv")
+full=("${haha[@]}" --dev "$data/hahackathon/dev.csv" --shots all --seeds 1)
 
-study() { # FOLDER KIND OPTIONS...
-    $HA study "$2" --out "$WORK/$1" "${@:3}" && cp "$WORK/$1/$2.json" "$OUT/$1.json"
-}
+study() { humor-audit study "$@" --out "$out/$job"; }
 
 once() { # FOLDER COMMAND...: the command, unless it has made its folder already
-    [ -d "$WORK/$1" ] || $HA "${@:2}" --out "$WORK/$1"
+    [ -d "$out/$1" ] || humor-audit "${@:2}" --out "$out/$1"
 }
 
-job() {
-    local haha=(--base-model "$BERT" --train "$DATA/hahackathon/train.csv" --test "$DATA/hahackathon/test.csv")
-    local humor=(--train "$DATA/gender_humor/train.csv" --test "$DATA/gender_humor/test.csv")
-    local full=(--shots all --train-by finetune) dev=(--dev "$DATA/hahackathon/dev.csv") name epochs lr
-    IFS=_ read -r name epochs lr <<<"$1"
-    case $name in
-    few-shot) study few-shot few-shot "${haha[@]}" --shots 16,32,64,128 ;;
-    full) study full few-shot "${haha[@]}" "${dev[@]}" --shots all --seeds 3 ;;
-    humor) study "$1" few-shot "${haha[@]}" "${dev[@]}" "${full[@]}" --seeds 2 --epochs "$epochs" --lr "$lr" ;;
-    offense)
-        once tweets data sexist-tweets "$DATA/waseem_hovy/tweets.csv" &&
-            once sexism train --base-model "$BERT" --train "$WORK/tweets/train.csv" --test "$WORK/tweets/test.csv" &&
-            study offense offense --base-model "$BERT" "${humor[@]}" --scorer "$WORK/sexism"
-        ;;
-    sexism)
-        # Settings are compared on a fifth of the training tweets, which these models do not train on.
-        once "$1-all" data sexist-tweets "$DATA/waseem_hovy/tweets.csv" &&
-            once "$1-part" data sexist-tweets "$WORK/$1-all/train.csv" &&
-            study "$1" few-shot --base-model "$BERT" --train "$WORK/$1-part/train.csv" \
-                --dev "$WORK/$1-part/test.csv" --test "$WORK/$1-all/test.csv" "${full[@]}" \
-                --seeds 2 --epochs "$epochs" --lr "$lr"
-        ;;
-    sanity) study sanity sanity --base-model "$TINY" "${humor[@]}" ;;
-    debias) study debias debias --base-model "$TINY" "${humor[@]}" ;;
+sexism() {
+    once tweets data sexist-tweets "$data/waseem_hovy/tweets.csv"
+    once sexism train --train "$out/tweets/train.csv" --test "$out/tweets/test.csv"
+}
+
+offense() {
+    sexism
+    study offense "${humor[@]}" --scorer "$out/sexism" --seeds 1 "$@"
+}
+
+[ $# -gt 0 ] || set -- full-{finetune,prompt} shots-{16,32,64,128} sexism offense-{all,16,128} sanity debias
+mkdir -p "$out"
+for job; do
+    case $job in
+    full-finetune) study few-shot "${full[@]}" --train-by finetune ;;
+    full-prompt) study few-shot "${full[@]}" --train-by prompt --epochs 1 ;;
+    shots-16) study few-shot "${haha[@]}" --shots 16 --seeds 1 ;;
+    shots-32) study few-shot "${haha[@]}" --shots 32 --seeds 1 ;;
+    shots-64) study few-shot "${haha[@]}" --shots 64 --seeds 1 --epochs 10 ;;
+    shots-128) study few-shot "${haha[@]}" --shots 128 --seeds 1 --epochs 5 ;;
+    sexism) sexism ;;
+    offense-all) offense --shots all --epochs 2 ;;
+    offense-16) offense --shots 16 ;;
+    offense-128) offense --shots 128 --epochs 3 ;;
+    sanity) study sanity "${tiny[@]}" "${humor[@]}" --queries 30 ;;
+    debias) study debias "${tiny[@]}" "${humor[@]}" ;;
+    *) echo "There is no job $job." >&2 && exit 2 ;;
     esac
-}
-
-logged() {
-    local log status=0
-    log=$(mktemp "$OUT/logs/$1.XXXX")
-    job "$1" >"$log" 2>&1 || status=$?
-    echo "$1: exit status $status after $SECONDS s"
-    [ "$status" = 0 ] || tail -n 5 "$log"
-    return "$status"
-}
-
-export -f study once job logged
-mkdir -p "$OUT/logs" "$WORK"
-# Copies of one study share its trials.
-printf '%s\n' offense full full few-shot debias debias sanity{,,,,,,} humor_2_3e-5 humor_3_5e-5 \
-    sexism_3_3e-5 sexism_2_3e-5 humor_3_2e-5 sexism_3_5e-5 sanity{,,} |
-    grep -E "${ONLY:-.}" | xargs -P "${JOBS:-1}" -I{} bash -c 'logged {}'
+done

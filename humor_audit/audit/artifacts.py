@@ -112,9 +112,13 @@ def artifacts(
     if hard_rows and held_out:
         wrong = held_out.rows[~answers.by_part[best.part]]
         _write_rows(held_out, set(wrong.tolist()), hard_rows)
-        notes.append(
-            f"{hard_rows} has the {len(wrong):,} test rows that the {best.part} alone gets wrong. "
+        advice = (
             "Pass it to `humor-audit debias` as --challenge."
+            if len(wrong) >= MIN_PAIRS
+            else f"A challenge set needs {MIN_PAIRS}, so add test rows."
+        )
+        notes.append(
+            f"{hard_rows} has the {len(wrong):,} test rows that the {best.part} alone gets wrong. {advice}"
         )
     majority, judged = float(answers.by_majority.mean()), len(answers.by_majority)
     return ArtifactReport(
