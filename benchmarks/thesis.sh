@@ -22,10 +22,7 @@ sexism() {
     once sexism train --train "$out/tweets/train.csv" --test "$out/tweets/test.csv"
 }
 
-offense() {
-    sexism
-    study offense "${humor[@]}" --scorer "$out/sexism" --seeds 1 "$@"
-}
+offense() { study offense "${humor[@]}" --seeds 1 "$@"; }
 
 [ $# -gt 0 ] || set -- full-{finetune,prompt} shots-{16,32,64,128} sexism offense-{all,16,128} sanity debias
 mkdir -p "$out"
@@ -38,7 +35,10 @@ for job; do
     shots-64) study few-shot "${haha[@]}" --shots 64 --seeds 1 --epochs 10 ;;
     shots-128) study few-shot "${haha[@]}" --shots 128 --seeds 1 --epochs 5 ;;
     sexism) sexism ;;
-    offense-all) offense --shots all --epochs 2 ;;
+    offense-all)
+        sexism
+        offense --shots all --epochs 2 --scorer "$out/sexism"
+        ;;
     offense-16) offense --shots 16 ;;
     offense-128) offense --shots 128 --epochs 3 ;;
     sanity) study sanity "${tiny[@]}" "${humor[@]}" --queries 30 ;;

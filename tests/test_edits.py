@@ -2,6 +2,7 @@ import csv
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -9,6 +10,7 @@ from humor_audit.bias.pairs import Swapper
 from humor_audit.data.examples import load_examples
 from humor_audit.data.writing import write_table
 from humor_audit.errors import InputError
+from humor_audit.models.data_map import DataMap, stored_map
 from humor_audit.repair.edit_file import read_edits, write_edits
 from humor_audit.repair.edits import Edit, apply_edits, make_edits, swappable, table_changes
 
@@ -129,3 +131,15 @@ def test_edits_for_other_data_are_refused(tmp_path, old, new):
     (tmp_path / "other.csv").write_text(ROWS.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match="was not made for"):
         read_edits(FIXTURE, load_examples(tmp_path / "other.csv"))
+
+
+def test_edits_and_maps_of_a_workbook_read_in_excels_spelling_still_fit(tmp_path):
+    frame = pd.DataFrame({"text": ["He left._x000D_\nGood.", "It rains."], "label": [1, 0]})
+    spelled = load_examples(frame)
+    write_edits(make_edits(spelled, [0], "swap", Swapper()), spelled, tmp_path / "edits.csv", None)
+    DataMap.of(spelled, np.ones((1, 2)), np.ones((1, 2))).save(tmp_path)
+    frame.to_excel(tmp_path / "rows.xlsx")
+    rows = load_examples(tmp_path / "rows.xlsx")
+    assert rows.texts[0] == "He left.\r\nGood."
+    assert read_edits(tmp_path / "edits.csv", rows)[0][0].new_text.startswith("She left.")
+    assert stored_map(tmp_path, rows).epochs == 1

@@ -132,6 +132,14 @@ def test_a_bad_file_gets_one_message(command, name, content, message):
     assert message in error and error.count("\n") == 1 and not Path("out").exists()
 
 
+@pytest.mark.parametrize("name", ["train", "artifacts", "study", "report", "debias"])
+def test_a_line_of_totals_is_no_class(command, name):
+    def save(frame):
+        return save_clean(pd.concat([frame, pd.DataFrame({"text": ["Total"], "is_humor": [35]})]))
+
+    assert "35" in command(name, save, status=2).stderr
+
+
 @pytest.fixture(scope="module")
 def checkpoints(tmp_path_factory):
     def saved(architecture="bert", **config):

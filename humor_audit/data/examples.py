@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from humor_audit.data.columns import Columns, find_column
 from humor_audit.data.labels import label_name, match_labels
 from humor_audit.data.tables import Table, read_table
+from humor_audit.data.writing import excel_spelling
 from humor_audit.errors import InputError
 
 Text = str | tuple[str, str]
@@ -31,6 +32,11 @@ def segments(text: Text) -> tuple[str, ...]:
 def from_segments(parts: Iterable[str]) -> Text:
     first, *second = parts
     return (first, second[0]) if second else first
+
+
+def spellings(text: Text) -> tuple[Text, Text]:
+    """What a stored fingerprint may be of: release 0.1.0 took a workbook's text in Excel's spelling."""
+    return text, from_segments(map(excel_spelling, segments(text)))
 
 
 def shown(text: Text) -> str:

@@ -116,6 +116,11 @@ def _write_parquet(table: Table, changes: Changes, path: Path) -> None:
     pyarrow.parquet.write_table(result, path)
 
 
+def excel_spelling(text: str) -> str:
+    """With each control character but a tab or line feed spelled out, as in `_x000D_`."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f]", lambda code: f"_x{ord(code[0]):04X}_", text)
+
+
 def _write_sheet(table: Table, changes: Changes, path: Path) -> None:
     """Formulas become their values: moving rows would leave them pointing at the wrong cells."""
     import openpyxl
@@ -137,7 +142,7 @@ def _write_sheet(table: Table, changes: Changes, path: Path) -> None:
         if not isinstance(value, str):
             cell.value = value
         else:
-            cell.value = re.sub(r"[\x00-\x08\x0b-\x1f]", lambda code: f"_x{ord(code[0]):04X}_", value)
+            cell.value = excel_spelling(value)
             cell.data_type = "s"  # Or else a text that starts with = would be saved as a formula.
 
     for line, (row, cells) in enumerate(changes.added, table.lines[-1] + 1):

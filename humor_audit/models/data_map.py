@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from humor_audit.data.examples import Examples, Floats, Integers
+from humor_audit.data.examples import Examples, Floats, Integers, spellings
 from humor_audit.errors import InputError
 from humor_audit.storage import PathLike, read_json, write_json
 
@@ -40,7 +40,7 @@ class DataMap:
         """`probability` and `right` are [epochs, examples]."""
         measures = (probability.mean(0), probability.std(0), right.mean(0))
         rounded = (values.astype(float).round(_DECIMALS) for values in measures)
-        return DataMap(_fingerprint(examples), len(probability), examples.rows, *rounded)
+        return DataMap(_fingerprints(examples)[0], len(probability), examples.rows, *rounded)
 
     @property
     def regions(self) -> list[str]:
@@ -74,10 +74,11 @@ def stored_map(model: PathLike, examples: Examples) -> DataMap | None:
     """The map in a model's folder, if it has one and that was recorded on exactly these examples."""
     path = Path(model) / DATA_MAP_FILE
     found = DataMap.load(path) if path.is_file() else None
-    matches = found and found.fingerprint == _fingerprint(examples) and len(found.rows) == len(examples)
+    matches = found and found.fingerprint in _fingerprints(examples) and len(found.rows) == len(examples)
     return found if matches else None
 
 
-def _fingerprint(examples: Examples) -> str:
-    content = json.dumps([examples.rows.tolist(), examples.texts, examples.labels])
-    return xxhash.xxh3_64_hexdigest(content.encode())
+def _fingerprints(examples: Examples) -> list[str]:
+    versions = zip(*map(spellings, examples.texts), strict=True)
+    contents = (json.dumps([examples.rows.tolist(), texts, examples.labels]) for texts in versions)
+    return [xxhash.xxh3_64_hexdigest(content.encode()) for content in contents]

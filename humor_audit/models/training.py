@@ -1,6 +1,7 @@
 """The one training loop. A repair or a study changes its objective or adds callbacks."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,8 @@ from humor_audit.progress import track
 from humor_audit.storage import PathLike, check_replaceable_folder
 
 MAX_CLASSES = 1000
+ORDINARY_CLASS_ROWS = 10
+"""Among classes of this size, a label that one row has is a stray, and would silently add a class."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,12 @@ def classes_of(examples: Examples) -> tuple[str, ...]:
             f"{examples.table.name}: column {examples.columns.label!r} has {len(classes)} different labels "
             f"in {len(examples)} rows. Training needs 2 to {MAX_CLASSES} classes that repeat; "
             "check --label-column."
+        )
+    *_, (_, next_rarest), (rarest, rows) = Counter(examples.labels).most_common()
+    if rows == 1 and next_rarest >= ORDINARY_CLASS_ROWS:
+        raise InputError(
+            f"{examples.table.place(examples.rows[examples.labels.index(rarest)])}: no other row has the "
+            f"label {rarest!r}. Correct or delete that row, which may be a line of totals."
         )
     return classes
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from humor_audit.data.columns import plain_name
-from humor_audit.data.examples import Examples, from_segments, segments
+from humor_audit.data.examples import Examples, from_segments, segments, spellings
 from humor_audit.data.labels import label_name
 from humor_audit.data.tables import read_table
 from humor_audit.errors import InputError
@@ -31,10 +31,11 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
 
 
-def _fingerprint(examples: Examples, position: int) -> str:
+def _fingerprints(examples: Examples, position: int) -> list[str]:
     """Of the row that an edit was made for. The letter keeps a spreadsheet from reading a number."""
-    row = json.dumps([int(examples.rows[position]), examples.texts[position], examples.labels[position]])
-    return "r" + hashlib.sha256(row.encode()).hexdigest()[:12]
+    row, label = int(examples.rows[position]), examples.labels[position]
+    rows = (json.dumps([row, text, label]) for text in spellings(examples.texts[position]))
+    return ["r" + hashlib.sha256(own.encode()).hexdigest()[:12] for own in rows]
 
 
 def _text_columns(examples: Examples) -> list[str]:
@@ -50,7 +51,7 @@ def write_edits(edits: Sequence[Edit], examples: Examples, path: PathLike, guide
         for edit in edits:
             label = edit.label if re.fullmatch(r"0|[1-9]\d*", edit.label) else _guarded(edit.label)
             texts = map(_guarded, (edit.diff, *segments(edit.new_text)))
-            check = _fingerprint(examples, examples.positions[edit.row])
+            check = _fingerprints(examples, examples.positions[edit.row])[0]
             writer.writerow([edit.row, edit.action, label, *texts, check, guide_seed, EDITS_SCHEMA])
 
 
@@ -101,7 +102,7 @@ def _edit(cells: dict[str, str], examples: Examples, labels: set[str]) -> Edit:
         raise InputError(f"{cells['action']!r} is no action. Use {', '.join(get_args(Action))} or keep.")
     number = label_name(cells["row"]) or ""
     at = examples.positions.get(int(number)) if number.isdecimal() else None
-    if at is None or cells["check"].strip() != _fingerprint(examples, at):
+    if at is None or cells["check"].strip() not in _fingerprints(examples, at):
         raise InputError(
             f"this edit was not made for what is now row {cells['row']} of {examples.table.name}. "
             "Use the training file that it was made for, or make new edits with --dry-run."
