@@ -26,7 +26,7 @@ import humor_audit as ha
 TEXT = "My aunt told her dentist a joke about a ladder."
 ROWS = "--train train.csv --test test.csv"
 STUDY = f"--base-model {{base}} {ROWS} --epochs 1 --seeds 1"
-# The first two make the model and its index. Later jobs find both, unless they name another cache.
+# The first two make the model and its index, which the later jobs find.
 COMMANDS = {
     "train": f"train --base-model {{base}} {ROWS} --epochs 1 --out model",
     "report, no index": f"report --model model {ROWS} --json report.json",
@@ -138,7 +138,7 @@ def measure(options: argparse.Namespace, table: pd.DataFrame, rows: int) -> Iter
     for name in COMMANDS:
         if re.search(options.only, name) or (name == "train" and not Path("model").exists()):
             yield command(name, options.base_model)
-    # The library is imported before the clock starts, and once for all calls.
+    # torch and the library are imported before the clock starts, and once for all calls.
     context = get_context("forkserver")
     context.set_forkserver_preload(["humor_audit.repair.run", "humor_audit.audit.explain"])
 
