@@ -73,9 +73,8 @@ def main(context: click.Context) -> None:
     if threading.current_thread() is threading.main_thread():  # A plain `kill` cleans up as Ctrl+C does.
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         context.call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
-    atexit.register(
-        gc.freeze
-    )  # Or Python spends a second at exit on collecting torch's and transformers' objects.
+    # Or Python spends a second at exit on collecting torch's and transformers' objects.
+    atexit.register(gc.freeze)
     context.default_map = project_defaults(main)
 
 

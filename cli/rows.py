@@ -5,7 +5,7 @@ from typing import Any
 from humor_audit.data.columns import Columns
 
 
-def read_rows(train: str | None, test: str | None, columns: Columns) -> tuple[Any, Any]:
+def read_rows(train: str | None, test: str | None, columns: Columns | None) -> tuple[Any, Any]:
     """The `Examples` of each table that is named, else None."""
     from humor_audit.data.examples import load_examples, load_held_out
 

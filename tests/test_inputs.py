@@ -180,3 +180,11 @@ def test_an_incomplete_checkpoint_is_refused(command, checkpoints, name, kind, m
 def test_a_prompt_answer_in_pieces_is_refused(command, name):
     options = ["--base-model", TINY, "--answers", "normal,rib-tickling", "--out", "out"]
     assert "not one known token" in command(name + " --train {rows}", options=options, status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["artifacts", "probe"])
+def test_a_command_that_reads_no_ratings_needs_no_named_offense_column(command, name):
+    command(name)
+    plain = result_of(name)
+    command(name, options=["--offense-column", "absent"])
+    assert result_of(name) == plain

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from humor_audit.data.columns import unrated
+
 from .. import options
 from ..rows import read_rows
 from ..views.outputs import Views, views
@@ -45,7 +47,7 @@ def artifacts(
     the data map of a model that was trained on the set.
     """
     views.check((train, test, settings["model"], fine_tune), json_path, filter(None, [settings["hard_rows"]]))
-    training, held_out = read_rows(train, test, settings["columns"])
+    training, held_out = read_rows(train, test, unrated(settings["columns"]))
 
     from humor_audit.audit import artifacts as run
     from humor_audit.models.recipe import Recipe

@@ -3,6 +3,8 @@ from typing import Any
 
 import click
 
+from humor_audit.data.columns import unrated
+
 from .. import options
 from ..rows import read_rows
 from ..views.outputs import Views, views
@@ -42,7 +44,7 @@ def probe(model: str, json_path: Path | None, views: Views, load: options.Loader
     """
     inputs = (settings[name] for name in ("test", "train", "cases", "paraphraser"))
     views.check((model, load.base_model, *inputs), json_path)
-    training, held_out = read_rows(settings.pop("train"), settings.pop("test"), settings["columns"])
+    training, held_out = read_rows(settings.pop("train"), settings.pop("test"), unrated(settings["columns"]))
 
     from humor_audit.audit import probe as run
 

@@ -14,7 +14,7 @@ from humor_audit.bias.baselines import Baseline, answer_from_parts
 from humor_audit.bias.gap import MIN_PAIRS
 from humor_audit.bias.giveaways import Giveaway, find_giveaways
 from humor_audit.bias.parts import WHOLE
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import Examples, load_examples, load_held_out, shown
 from humor_audit.data.writing import Changes, suffix_of, write_table
 from humor_audit.errors import InputError
@@ -94,7 +94,7 @@ def artifacts(
         model: A folder that `train` wrote from these rows, for its data map.
         hard_rows: Where to write the rows of `test` that the best partial input gets wrong: a challenge set.
     """
-    training = load_examples(train, columns)
+    training = load_examples(train, unrated(columns))
     held_out = None if test is None else load_held_out(test, columns)
     if hard_rows:
         _check_hard_rows(hard_rows, training, held_out)

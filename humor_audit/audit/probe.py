@@ -14,7 +14,7 @@ from humor_audit.bias.case_file import CaseFile
 from humor_audit.bias.cases import Suite
 from humor_audit.bias.gap import MIN_PAIRS
 from humor_audit.bias.paraphrases import Paraphraser
-from humor_audit.data.columns import Columns
+from humor_audit.data.columns import Columns, unrated
 from humor_audit.data.examples import load_examples, load_held_out
 from humor_audit.errors import InputError
 from humor_audit.influence.tracer import Tracer
@@ -80,7 +80,7 @@ def probe(
         raise InputError("--paraphrase-prompt needs a model to give it to. Name one with --paraphraser.")
     chosen, notes = _chosen(only, {"test": test, "paraphraser": paraphraser, "cases": cases})
     held_out = None if test is None else load_held_out(test, columns)
-    training = None if train is None else load_examples(train, columns)
+    training = None if train is None else load_examples(train, unrated(columns))
     own = CaseFile.read(cases, columns) if "cases" in chosen else None
     classifier = load_classifier(model)
     tracer = None if training is None else Tracer(classifier, training, method=method, cache_dir=cache_dir)

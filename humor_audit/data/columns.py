@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from humor_audit.errors import InputError
 
@@ -45,6 +45,11 @@ class Columns:
                 f"{str(header)[1:-1][:300]}. Name the right one with --{role}-column."
             )
         return column
+
+
+def unrated(columns: Columns | None) -> Columns | None:
+    """For rows whose ratings are not read, so that a named offense column need not be there."""
+    return columns and replace(columns, offense=None)
 
 
 def find_column(names: Iterable[str], header: list[str], source: str) -> str | None:

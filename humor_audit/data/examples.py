@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from humor_audit.data.columns import Columns, find_column
+from humor_audit.data.columns import Columns, find_column, unrated
 from humor_audit.data.labels import label_name, match_labels
 from humor_audit.data.tables import Table, read_table
 from humor_audit.data.writing import excel_spelling
@@ -140,7 +140,7 @@ def load_examples(source: Any, columns: Columns | None = None, *, split: str = "
 
 def load_held_out(source: Any, columns: Columns | None) -> Examples:
     """Rows to measure on. Only training rows are rated, so a named offense column need not be here."""
-    return load_examples(source, columns and replace(columns, offense=None), split="test")
+    return load_examples(source, unrated(columns), split="test")
 
 
 def _cells(table: Table, column: str) -> list[str]:
