@@ -15,7 +15,7 @@ from humor_audit.models.recipe import Recipe
 from humor_audit.studies.debias import debias_study
 from humor_audit.studies.few_shot import FewShotReport, few_shot_study
 from humor_audit.studies.lab import JOURNAL, Lab, Study, Trial
-from humor_audit.studies.offense import offense_study
+from humor_audit.studies.offense import HISTOGRAM_TOP, offense_study, rating_histograms
 from humor_audit.studies.sanity import GROUPS, rows_to_drop, sanity_study
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -97,11 +97,29 @@ def test_offense_that_only_follows_the_label_is_no_finding(lab, classifier):
     rated = [line for line in report.lines if line.measure == "rating" and line.label == "1"]
     assert rated[0].mean > rated[0].all_rows
     assert all(line.mean == pytest.approx(line.matched) and not line.higher for line in rated)
-    assert sum(report.portraits[0].top_rows) == pytest.approx(1)
+    (portrait,) = report.portraits
+    assert portrait.top_rows == pytest.approx(portrait.matched_rows)
+    assert portrait.top_rows[-1] > portrait.all_rows[-1]
     assert {line.measure for line in report.lines} == {"rating", "flagged"}
     lab.train = replace(lab.train, offense=None)
     with pytest.raises(InputError, match="--scorer"):
         offense_study(lab, [None])
+
+
+def test_the_histograms_against_counting_row_by_row(train_file):
+    generator, rows = np.random.default_rng(0), load_examples(train_file).take(np.arange(90))
+    ratings = np.where(generator.random(90) < 0.2, np.nan, generator.integers(0, 10, 90))
+    labels, rated = np.array(rows.labels), np.flatnonzero(~np.isnan(ratings))
+    scores = generator.normal(size=(5, 90)) + (labels == "1")
+
+    def shares(positions):
+        return np.array([np.mean(ratings[positions] == rating) for rating in range(10)])
+
+    top = [at for own in scores for at in sorted(rated, key=lambda at: -own[at])[:HISTOGRAM_TOP]]
+    matched = np.mean([shares(rated[labels[rated] == labels[at]]) for at in top], 0)
+    _, *found = rating_histograms(replace(rows, offense=ratings), scores)
+    np.testing.assert_allclose(found, [shares(rated), shares(top), matched], atol=1e-12)
+    assert rating_histograms(replace(rows, offense=np.full(90, np.nan)), scores) == [()] * 4
 
 
 def test_the_edits_are_measured_on_rows_that_guided_none(lab):

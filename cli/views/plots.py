@@ -35,8 +35,9 @@ def _draw(plot: Plot, axes: Axes) -> None:
     places = list(dict.fromkeys(x for series in plot.series for x in series.x))
     named = any(isinstance(x, str) for x in places)
     spacing = 1.0 if named or len(places) < 2 else float(np.diff(np.sort(places)).min())
-    side_by_side = plot.kind == "bars" or (named and plot.kind == "points")
-    width = 0.8 * spacing / len(plot.series) if side_by_side else 0.0
+    # Series stand side by side, so that no interval hides another.
+    spread = 0.8 if plot.kind == "bars" else 0.3 if named else 0.0
+    width = spread * spacing / len(plot.series)
     for index, series in enumerate(plot.series):
         x = np.array([places.index(x) for x in series.x] if named else series.x, dtype=float)
         x += width * (index - (len(plot.series) - 1) / 2)
@@ -44,6 +45,7 @@ def _draw(plot: Plot, axes: Axes) -> None:
     if named:
         labels = [shortened(printable(str(place)), 24) for place in places]
         crowded = len(labels) * max(map(len, labels)) > 64
+        axes.set_xlim(-0.6, len(labels) - 0.4)
         axes.set_xticks(
             range(len(labels)), labels, rotation=35 * crowded, ha="right" if crowded else "center"
         )
@@ -53,7 +55,7 @@ def _draw(plot: Plot, axes: Axes) -> None:
     axes.set(xlabel=printable(plot.x_label), ylabel=printable(plot.y_label), axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e6e6e6")
-    if len(plot.series) > 1:
+    if any(series.name for series in plot.series):
         axes.figure.legend(frameon=False, loc="outside lower center", ncols=3)
 
 

@@ -119,16 +119,19 @@ def _offense(report: OffenseReport) -> list[Section]:
 
 
 def _portrait(portrait: Portrait) -> Section:
-    shares = {"all rows": portrait.all_rows, f"top {HISTOGRAM_TOP}": portrait.top_rows}
-    series = [Series(name, portrait.ratings, values) for name, values in shares.items()]
+    shares = {
+        f"top {HISTOGRAM_TOP}": portrait.top_rows,
+        "matched rows": portrait.matched_rows,
+        "all rows": portrait.all_rows,
+    }
+    series = [Series(name, portrait.ratings, values) for name, values in shares.items() if values]
     method = _METHODS[portrait.method]
+    plot = Plot(f"Offense behind the positive class, {method}", "bars", series, "rating", "share of rows")
     return Section(
         f"Highest and lowest rows, {method}",
         "By their z-scores, summed over the positive class's test rows, for the first seed.",
         rows_table([*portrait.highest, *portrait.lowest]),
-        plots=[Plot(f"Offense, {method}", "bars", series, "rating", "share of rows")]
-        if portrait.ratings
-        else (),
+        plots=[plot] if portrait.ratings else (),
     )
 
 

@@ -15,7 +15,7 @@ from humor_audit.data.examples import Floats, Integers
 from humor_audit.errors import InputError
 from humor_audit.influence.gradients import GradientTaps
 from humor_audit.influence.index import Index
-from humor_audit.influence.kernel import Features, Kernel
+from humor_audit.influence.kernel import Kernel
 from humor_audit.influence.layers import Precision, fastest_precision
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.shelf import model_fingerprint
@@ -83,7 +83,7 @@ class KernelEngine:
             scores[np.ix_(queries, fit.index.order)] = combined.T.cpu().numpy()
         return scores
 
-    def _queries(self, measurement: Measurement) -> Iterator[tuple[Integers, Features, Tensor]]:
+    def _queries(self, measurement: Measurement) -> Iterator[tuple[Integers, list[Tensor], Tensor]]:
         """For groups of queries: their numbers, their features and their sharpening."""
         rows, classes, kernel = measurement.inputs, np.asarray(measurement.classes), self._fit.kernel
         order = np.argsort([-row_length(row) for row in rows], kind="stable")

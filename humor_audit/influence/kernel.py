@@ -38,7 +38,7 @@ class Kernel:
         self._words = self._word_matrices(counts, ids, vectors)
         self._words_transposed = self._word_matrices(counts, ids, vectors, transposed=True)
 
-    def features(self, sketches: Sketches) -> Features:
+    def features(self, sketches: Sketches) -> list[Tensor]:
         words = self._word_matrices(
             sketches.word_counts, sketches.word_ids, sketches.word_vectors, transposed=True
         )

@@ -14,7 +14,7 @@ from humor_audit.bias.groups import ALPHA
 from humor_audit.bias.intervals import Estimate
 from humor_audit.bias.offense import TOP_SIZES, OffenseTable, offense_of_top_rows
 from humor_audit.bias.scorer import offensive, scored
-from humor_audit.data.examples import Floats
+from humor_audit.data.examples import Examples, Floats
 from humor_audit.influence.measurement import Measurement
 from humor_audit.influence.methods import z_scores
 from humor_audit.influence.tracer import ScoredRow, Tracer
@@ -62,6 +62,8 @@ class Portrait:
     highest: tuple[ScoredRow, ...]
     lowest: tuple[ScoredRow, ...]
     """By their z-scores, summed over those test rows."""
+    matched_rows: tuple[float, ...] = ()
+    """The share of each bin among random rows with the top rows' labels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,16 +146,27 @@ def offense_study(
 
 
 def _portrait(method: str, tracer: Tracer, scores: Floats) -> Portrait:
-    summed, ratings = z_scores(scores).sum(0), tracer.examples.offense
-    histogram: list[tuple[float, ...]] = [(), (), ()]
-    if ratings is not None and not np.isnan(ratings).all():
-        edges = np.histogram_bin_edges(ratings[~np.isnan(ratings)], HISTOGRAM_BINS)
-        top = np.argsort(-scores, axis=1, kind="stable")[:, :HISTOGRAM_TOP]
-        counts = (np.histogram(own[~np.isnan(own)], edges)[0] for own in (ratings, ratings[top]))
-        shares = (own / max(own.sum(), 1) for own in counts)
-        histogram = [tuple(values.tolist()) for values in ((edges[:-1] + edges[1:]) / 2, *shares)]
+    summed = z_scores(scores).sum(0)
     highest, lowest = (tracer.top_rows(summed, EXTREME_ROWS, lowest=end) for end in (False, True))
-    return Portrait(method, histogram[0], histogram[1], histogram[2], highest, lowest)
+    ratings, all_rows, top_rows, matched_rows = rating_histograms(tracer.examples, scores)
+    return Portrait(method, ratings, all_rows, top_rows, highest, lowest, matched_rows)
+
+
+def rating_histograms(examples: Examples, scores: Floats) -> list[tuple[float, ...]]:
+    """The bins' middles, then their shares of all rows, top rows and matched rows. Only rated rows count."""
+    if examples.offense is None or not (rated := ~np.isnan(examples.offense)).any():
+        return [()] * 4
+    ratings = examples.offense[rated]
+    _, labels = np.unique(np.array(examples.labels)[rated], return_inverse=True)
+    top = np.argsort(-scores[:, rated], axis=1, kind="stable")[:, :HISTOGRAM_TOP]
+    picks = np.bincount(top.ravel(), minlength=len(ratings))
+    matched = (np.bincount(labels, picks) / np.bincount(labels))[labels]
+    edges = np.histogram_bin_edges(ratings, HISTOGRAM_BINS)
+    shares = (
+        np.histogram(ratings, edges, weights=own / own.sum())[0]
+        for own in (np.ones(len(ratings)), picks, matched)
+    )
+    return [tuple(values.tolist()) for values in ((edges[:-1] + edges[1:]) / 2, *shares)]
 
 
 def _lines(measure: str, shots: int | None, method: str, runs: Sequence[Mapping[str, Any]]) -> list[Line]:
