@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from humor_audit.models.batching import Batch
 from humor_audit.models.classifier import Classifier
+from humor_audit.models.prompting import PromptClassifier
 
 BLOCKS = {"bert": "encoder.layer", "roberta": "encoder.layer", "distilbert": "transformer.layer"}
 """Where the blocks are, in architectures whose tokens meet in masked attention alone."""
@@ -25,6 +26,8 @@ def sparing(classifier: Classifier) -> Iterator[None]:
         if classifier.device.type == "cpu" and config.model_type in BLOCKS and ordinary:
             _add_word_gradients_sparsely(classifier.network.get_input_embeddings(), undo)
             _multiply_needed_tokens_only(classifier, undo)
+            if isinstance(classifier, PromptClassifier):
+                _score_answers_only(classifier, undo)
         yield
 
 
@@ -32,6 +35,20 @@ def _add_word_gradients_sparsely(words: nn.Embedding, undo: ExitStack) -> None:
     """Otherwise each pass fills a gradient of the whole vocabulary, to add a few hundred rows of it."""
     undo.callback(setattr, words, "sparse", words.sparse)
     words.sparse, words.weight.grad = True, torch.zeros_like(words.weight)
+
+
+def _score_answers_only(classifier: PromptClassifier, undo: ExitStack) -> None:
+    """The output layer's gradient is as large as the vocabulary too, and zero but for the answer words."""
+    layer, answers = classifier.network.get_output_embeddings(), torch.tensor(classifier.answer_ids)
+    layer.weight.grad = torch.zeros_like(layer.weight)
+
+    def score(states: Tensor) -> Tensor:
+        weights = nn.functional.embedding(answers, layer.weight, sparse=True)
+        scores = nn.functional.linear(states, weights, layer.bias[answers])
+        return scores.new_zeros(*states.shape[:-1], layer.out_features).index_copy_(-1, answers, scores)
+
+    vars(layer)["forward"] = score
+    undo.callback(delattr, layer, "forward")
 
 
 def _multiply_needed_tokens_only(classifier: Classifier, undo: ExitStack) -> None:

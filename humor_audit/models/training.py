@@ -51,7 +51,11 @@ class Objective(nn.Module):
 
 class Callback:
     def after_step(self, step: Step) -> None:
-        """Called for each step of this process."""
+        """Called for each step of this process.
+
+        Keep no tensor of each step: small ones stop the allocator from reusing the large blocks between them,
+        and memory then grows by gigabytes in an epoch.
+        """
 
     def after_epoch(self, epoch: int, classifier: Classifier) -> None:
         """Called with the classifier in evaluation mode."""
@@ -62,23 +66,19 @@ class MapRecorder(Callback):
 
     def __init__(self, examples: Examples) -> None:
         self.examples = examples
-        self._steps: list[tuple[Integers, Tensor, Tensor]] = []
+        self._measured = torch.zeros(2, len(examples))
         self._epochs: list[Floats] = []
 
     def after_step(self, step: Step) -> None:
-        self._steps.append((step.positions, step.reading.logits.detach(), step.targets))
+        logits, targets = step.reading.logits.detach().float(), step.targets
+        probability = logits.softmax(1).gather(1, targets[:, None])[:, 0]
+        self._measured = self._measured.to(logits.device)
+        self._measured[:, step.positions] = torch.stack([probability, logits.argmax(1) == targets])
 
     def after_epoch(self, epoch: int, classifier: Classifier) -> None:
-        own = np.zeros((2, len(self.examples)), np.float32)
-        if self._steps:  # With more processes than a batch has rows, some read none.
-            positions, parts, labels = zip(*self._steps, strict=True)
-            logits, targets = torch.cat(parts).float(), torch.cat(labels)
-            probability = logits.softmax(1).gather(1, targets[:, None])[:, 0]
-            measured = torch.stack([probability, logits.argmax(1) == targets])
-            own[:, np.concatenate(positions)] = measured.cpu().numpy()
         # Each row was read by one process, and is zero in the others.
-        self._epochs.append(np.sum(processes.gather(own), 0))
-        self._steps = []
+        self._epochs.append(np.sum(processes.gather(self._measured.cpu().numpy()), 0))
+        self._measured.zero_()
 
     def data_map(self) -> DataMap:
         return DataMap.of(self.examples, *np.stack(self._epochs, 1))

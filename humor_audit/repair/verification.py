@@ -134,25 +134,26 @@ class _Curve(Callback):
     def __init__(self, verifier: Verifier) -> None:
         self.verifier = verifier
         self.epochs: list[Epoch] = []
-        self.losses: list[torch.Tensor] = []
+        self.summed_loss, self.rows = torch.zeros(()), 0
 
     def after_step(self, step: Step) -> None:
         logits = step.reading.logits.detach().float()
-        self.losses.append(torch.nn.functional.cross_entropy(logits, step.targets, reduction="none"))
+        loss = torch.nn.functional.cross_entropy(logits, step.targets, reduction="sum")
+        self.summed_loss, self.rows = self.summed_loss + loss, self.rows + len(logits)
 
     def after_epoch(self, epoch: int, classifier: Classifier) -> None:
         self.latest, logits = self.verifier.measure(classifier)
         run, targets, positive = self.latest, self.verifier.targets, self.verifier.job.positive
         self.epochs.append(
             Epoch(
-                training_loss=float(torch.cat(self.losses).mean()),
+                training_loss=float(self.summed_loss) / max(self.rows, 1),
                 loss=float(-log_softmax(logits, 1)[np.arange(len(targets)), targets].mean()),
                 accuracy=float(np.mean(run.predicted == targets)),
                 f1=float(f1_score(targets == positive, run.predicted == positive, zero_division=0)),
                 absolute_gap=float(np.abs(run.gaps).mean()) if len(run.gaps) else None,
             )
         )
-        self.losses = []
+        self.summed_loss, self.rows = torch.zeros(()), 0
 
 
 def _mean_curve(runs: Sequence[Run]) -> tuple[Epoch, ...]:
