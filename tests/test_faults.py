@@ -52,6 +52,15 @@ def test_a_full_disk_is_named_and_leaves_no_output(run, commands, tmp_path, name
     assert files_in(tmp_path) == before
 
 
+@pytest.fixture
+def foreground():
+    """A shell's background jobs inherit an ignored Ctrl+C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("foreground")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("name", ["train", "debias"])
 def test_an_interrupted_training_leaves_nothing(run, commands, tmp_path, monkeypatch, name, stop):

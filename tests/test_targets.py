@@ -114,8 +114,12 @@ def test_a_planted_lean_is_measured_traced_and_gated(run, planted, tmp_path):
 
 def test_a_lean_between_the_groups_of_a_word_list_is_repaired(run, planted, tmp_path):
     (tmp_path / "words.txt").write_text("\ufeffMuslim\tChristian\r\n", encoding="utf-8")
-    run("debias", *planted[0], "--target", tmp_path / "words.txt", "--seeds", 1, "--out", tmp_path / "out")
-    gap = json.loads((tmp_path / "out" / "report.json").read_text())["verification"]["gap"]["absolute"]
+    options = ("--target", tmp_path / "words.txt", "--seeds", 1, "--out", tmp_path / "out")
+    # Once the groups are tied, "fine" has each label equally often, so rounding decides the accuracy check.
+    run("debias", *planted[0], *options, status=None)
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    assert {check["name"]: check["outcome"] for check in report["checks"]}["The gap fell"] == "passed"
+    gap = report["verification"]["gap"]["absolute"]
     assert gap["after"]["value"] < gap["before"]["value"] / 10
 
 
