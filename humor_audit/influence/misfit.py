@@ -18,6 +18,7 @@ from humor_audit.influence.shelf import Shelf, model_fingerprint, row_hashes
 from humor_audit.influence.weights import Replica
 from humor_audit.models.batching import Row, batches_by_length
 from humor_audit.models.hardware import tokens_per_batch
+from humor_audit.models.products import fast_products
 
 _BATCHES_PER_SHARD = 16
 
@@ -34,7 +35,8 @@ def residuals(replica: Replica, rows: Sequence[Row], classes: Integers, cache: P
     groups = batches_by_length(rows, tokens)
 
     def margins(group: Integers) -> Tensor:
-        logits = replica.logits(replica.collate([rows[position] for position in group]))
+        with fast_products(replica.device):
+            logits = replica.logits(replica.collate([rows[position] for position in group]))
         return read_out(log_odds, classes[group], logits).float().cpu()
 
     def make_shard(number: int) -> Margins:

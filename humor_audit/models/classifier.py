@@ -14,6 +14,7 @@ from humor_audit.data.labels import label_name, positive_of
 from humor_audit.errors import DivergenceError, InputError
 from humor_audit.models.batching import Batch, Row, batches_by_length, collate
 from humor_audit.models.hardware import tokens_per_batch
+from humor_audit.models.products import fast_products
 from humor_audit.models.recipe import Recipe
 from humor_audit.progress import track
 
@@ -124,10 +125,11 @@ class Classifier(nn.Module, ABC):
     def read_rows(self, rows: Sequence[Row], pick: Callable[[Reading], Tensor]) -> Tensor:
         """A part of each encoded row's reading, on the CPU, from batches of like length."""
         groups = batches_by_length(rows, tokens_per_batch(self.device))
-        values = [
-            pick(self.read(self.collate([rows[position] for position in group])))
-            for group in track(groups, "Predicting")
-        ]
+        with fast_products(self.device):
+            values = [
+                pick(self.read(self.collate([rows[position] for position in group])))
+                for group in track(groups, "Predicting")
+            ]
         return torch.cat(values).float().cpu()[np.argsort(np.concatenate(groups))]
 
     def _tokenize(self, texts: Any, **options: Any) -> Any:
